@@ -7,7 +7,7 @@
 
 # Lay out a plot in Python and draw it: a ggplot, or a patchwork of several.
 .plotOf <- function(.name, ...) {
-    panels <- .callPython(paste0("analysis.panels.", .name), ...)
+    panels <- .callPython(paste0("plotting.panels.", .name), ...)
     if (!is.null(names(panels))) {
         return(.drawPanel(panels))
     }

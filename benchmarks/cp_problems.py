@@ -35,7 +35,7 @@ def coral() -> np.ndarray | None:
     """Genes x 10 x 4, after the default preprocessing."""
     import factorome as fo
     from factorome.model.expression import as_expression
-    from factorome.model.preprocess import prepare
+    from factorome.preprocess.prepare import prepare
 
     if not (folder := harness.real_data()):
         return None

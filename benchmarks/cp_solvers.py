@@ -118,9 +118,9 @@ def barnacle_search(clock, path, ranks, sparsities, splits, chosen_rank):
 
 def our_loop(clock, path, rank):
     """The descent alone, without the checks and labels around it."""
-    from factorome.numerics.cp_descent import Descent
-    from factorome.numerics.cp_fit import random_start
-    from factorome.numerics.cp_problem import Problem, Rules
+    from factorome.numerics.cp.descent import Descent
+    from factorome.numerics.cp.fit import random_start
+    from factorome.numerics.cp.problem import Problem, Rules
 
     tensor = np.load(path)
     values = np.ascontiguousarray(tensor.reshape(len(tensor), -1).T, np.float32)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import factorome as fo
-from benchmarks import plier_problems as problems
 from benchmarks.harness import Run, measure, measure_command, real_data, table, write_section
+from problems import plier as problems
 
 PEER = Path(__file__).with_name("_plier_peer.R")
 LARGE = {"n_samples": 20_000, "n_genes": 15_000, "rank": 200}
@@ -95,10 +95,10 @@ def large_data(clock, n_samples, n_genes, rank):
 
 def loop_rate(clock, n_samples, n_genes, rank, iterations):
     """The rate of the loop's products with the data and with Z, and of a large square product."""
-    from factorome.methods.plier_prior import match_prior
-    from factorome.numerics.blocks import BlockMatrix
-    from factorome.numerics.plier import solve_plier
-    from factorome.numerics.plier_data import ByGene, load_data
+    from factorome.methods.plier.prior import match_prior
+    from factorome.numerics.matrix.blocks import BlockMatrix
+    from factorome.numerics.plier.data import ByGene, load_data
+    from factorome.numerics.plier.solver import solve_plier
 
     warm_up()
     rng = np.random.default_rng(0)

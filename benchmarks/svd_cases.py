@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import harness, svd_problems
-from factorome.numerics.svd import truncated_svd
+from benchmarks import harness
+from factorome.numerics.svd.decompose import truncated_svd
+from problems import svd as svd_problems
 
 LAPS = 3
 

@@ -12,31 +12,31 @@ if TYPE_CHECKING:
     from factorome import datasets as datasets
     from factorome import pl as pl
     from factorome.analysis.annotation import annotate as annotate
-    from factorome.analysis.association import associate as associate
+    from factorome.analysis.association.associate import associate as associate
     from factorome.analysis.embedding import embed as embed
-    from factorome.analysis.enrichment import enrich as enrich
+    from factorome.analysis.enrichment.enrich import enrich as enrich
     from factorome.analysis.matching import match_factors as match_factors
-    from factorome.analysis.orthologs import join_orthologs as join_orthologs
     from factorome.analysis.projection import project as project
-    from factorome.analysis.pseudobulk import pseudobulk as pseudobulk
-    from factorome.analysis.selection import select_genes as select_genes
+    from factorome.analysis.selection.select import select_genes as select_genes
+    from factorome.assemble.orthologs import join_orthologs as join_orthologs
+    from factorome.assemble.pseudobulk import pseudobulk as pseudobulk
     from factorome.bridge.from_r import from_r as from_r
-    from factorome.io.fit_file import load as load
-    from factorome.io.fit_file import save as save
-    from factorome.io.gene_set_files import read_gene_sets as read_gene_sets
+    from factorome.io.fit.file import load as load
+    from factorome.io.fit.file import save as save
+    from factorome.io.formats.gene_set_files import read_gene_sets as read_gene_sets
     from factorome.io.read import read as read
-    from factorome.methods.cross_svd import cross_svd as cross_svd
-    from factorome.methods.hosvd import hosvd as hosvd
-    from factorome.methods.multiomics import multiomics as multiomics
-    from factorome.methods.pca import pca as pca
-    from factorome.methods.plier import plier as plier
-    from factorome.methods.sparse_cp import sparse_cp as sparse_cp
-    from factorome.methods.tune_cp import tune_cp as tune_cp
+    from factorome.methods.cp.fit import sparse_cp as sparse_cp
+    from factorome.methods.cp.tune import tune_cp as tune_cp
+    from factorome.methods.plier.fit import plier as plier
+    from factorome.methods.svd.cross_svd import cross_svd as cross_svd
+    from factorome.methods.svd.hosvd import hosvd as hosvd
+    from factorome.methods.svd.multiomics import multiomics as multiomics
+    from factorome.methods.svd.pca import pca as pca
     from factorome.model.errors import FactoromeWarning as FactoromeWarning
     from factorome.model.errors import InputError as InputError
     from factorome.model.factorization import Factorization as Factorization
-    from factorome.model.preprocess import Preprocess as Preprocess
     from factorome.model.tuning import Tuning as Tuning
+    from factorome.preprocess.prepare import Preprocess as Preprocess
     from factorome.reporting.page import report as report
 
 _SUBPACKAGES = ("datasets", "pl")
@@ -44,30 +44,30 @@ _HOMES = {
     "Factorization": "model.factorization",
     "FactoromeWarning": "model.errors",
     "InputError": "model.errors",
-    "Preprocess": "model.preprocess",
+    "Preprocess": "preprocess.prepare",
     "Tuning": "model.tuning",
     "annotate": "analysis.annotation",
-    "associate": "analysis.association",
-    "cross_svd": "methods.cross_svd",
+    "associate": "analysis.association.associate",
+    "cross_svd": "methods.svd.cross_svd",
     "embed": "analysis.embedding",
-    "enrich": "analysis.enrichment",
+    "enrich": "analysis.enrichment.enrich",
     "from_r": "bridge.from_r",
-    "hosvd": "methods.hosvd",
-    "join_orthologs": "analysis.orthologs",
-    "load": "io.fit_file",
+    "hosvd": "methods.svd.hosvd",
+    "join_orthologs": "assemble.orthologs",
+    "load": "io.fit.file",
     "match_factors": "analysis.matching",
-    "multiomics": "methods.multiomics",
-    "pca": "methods.pca",
-    "plier": "methods.plier",
+    "multiomics": "methods.svd.multiomics",
+    "pca": "methods.svd.pca",
+    "plier": "methods.plier.fit",
     "project": "analysis.projection",
-    "pseudobulk": "analysis.pseudobulk",
+    "pseudobulk": "assemble.pseudobulk",
     "read": "io.read",
-    "read_gene_sets": "io.gene_set_files",
+    "read_gene_sets": "io.formats.gene_set_files",
     "report": "reporting.page",
-    "save": "io.fit_file",
-    "select_genes": "analysis.selection",
-    "sparse_cp": "methods.sparse_cp",
-    "tune_cp": "methods.tune_cp",
+    "save": "io.fit.file",
+    "select_genes": "analysis.selection.select",
+    "sparse_cp": "methods.cp.fit",
+    "tune_cp": "methods.cp.tune",
 }
 __all__ = [*_HOMES, *_SUBPACKAGES]
 

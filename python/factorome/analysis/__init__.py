@@ -1,1 +1,1 @@
-"""The verbs that every method shares, and the steps that assemble a data set."""
+"""The verbs that every method shares: a fit in, a table out."""

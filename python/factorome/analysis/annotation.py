@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.io.anndata_slots import DEFAULT_KEY, slot_names, summary
+from factorome.io.fit.anndata_slots import DEFAULT_KEY, slot_names, summary
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.factorization import Factorization
 

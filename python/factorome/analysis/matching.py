@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from factorome.analysis.views import ONLY_VIEW, view_rows
+from factorome.genes.sets import MIN_SHARED_GENES, locate_genes, mean_by_symbol, symbols_of
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
-from factorome.model.gene_sets import MIN_SHARED_GENES, locate_genes, mean_by_symbol, symbols_of
 
 CHANCE_LEVEL = 0.05
 

@@ -10,9 +10,9 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
-from factorome.model.preprocess import Prepared, Preprocess, prepare, replay
-from factorome.numerics.least_squares import sample_scores
-from factorome.numerics.moments import profile
+from factorome.numerics.matrix.least_squares import sample_scores
+from factorome.numerics.matrix.moments import profile
+from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
 
 FEWEST_TO_RESCALE = 3
 

@@ -14,8 +14,8 @@ from scipy import sparse
 
 from factorome.model.errors import InputError
 from factorome.model.expression import DROPPED_KEY, NORMALIZED_KEY, dropped_table, join_dropped
-from factorome.numerics.blocks import RowSource
-from factorome.numerics.moments import profile
+from factorome.numerics.matrix.blocks import RowSource
+from factorome.numerics.matrix.moments import profile
 
 
 def build_anndata(
@@ -72,7 +72,7 @@ def _annotations(table: pd.DataFrame | None, names: pd.Index) -> pd.DataFrame:
 
 
 def _attach(data: Any, table: pd.DataFrame | str, *, by_position: bool) -> None:
-    from factorome.io.sample_table import add_annotations, attach_samples
+    from factorome.io.tables.sample_table import add_annotations, attach_samples
 
     if not by_position:
         attach_samples(data, table)
@@ -86,7 +86,7 @@ def _attach(data: Any, table: pd.DataFrame | str, *, by_position: bool) -> None:
 
 
 @dataclass(frozen=True)
-class Tensor:
+class GenesFirstArray:
     """A genes-first R array, with as much of xarray's interface as the tensor methods use."""
 
     values: np.ndarray

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from factorome.io.header import heads_names
-from factorome.io.names import gene_annotation
+from factorome.genes.sets import as_name
+from factorome.io.tables.header import heads_names
+from factorome.io.tables.names import gene_annotation
 from factorome.model.errors import InputError, name_some
-from factorome.model.gene_sets import as_name
 
 # What read.csv and readr call a first column that has no heading.
 _NO_HEADING = ("", "X", "...1")

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from factorome.bridge import experiments, on_disk
+from factorome.genes.set_tables import sets_from_table
+from factorome.genes.sets import GeneSets, name_sets
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization, factor_names
-from factorome.model.gene_set_tables import sets_from_table
-from factorome.model.gene_sets import GeneSets, name_sets
-from factorome.model.preprocess import Preprocess
 from factorome.model.tuning import Tuning
+from factorome.preprocess.prepare import Preprocess
 
 
 def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
@@ -112,7 +112,7 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "anndata": experiments.build_anndata,
     "hdf5": on_disk.open_hdf5,
     "blocks": on_disk.open_blocks,
-    "tensor": experiments.Tensor,
+    "tensor": experiments.GenesFirstArray,
     "factorization": _fit,
     "tuning": Tuning,
     "preprocess": _preprocess,

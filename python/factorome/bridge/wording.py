@@ -38,7 +38,7 @@ _CODE = re.compile(
 _NUMBER_DICT = re.compile(r"(?<==)\{('[^']+': [-+.\de]+(?:, )?)+\}")
 _PHRASES = {
     "None or a Preprocess": "NULL or a preprocessParam()",
-    "an AnnData or a samples-by-genes DataFrame, not Tensor": "a table, not an array",
+    "an AnnData or a samples-by-genes DataFrame, not GenesFirstArray": "a table, not an array",
 }
 
 

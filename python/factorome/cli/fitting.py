@@ -12,6 +12,7 @@ from factorome.cli.options import (
     Associating,
     Computing,
     Data,
+    DesignOptions,
     Folder,
     Joining,
     MinSize,
@@ -20,7 +21,6 @@ from factorome.cli.options import (
     Pooling,
     Preprocessing,
     Reading,
-    Tensor,
     columns,
     option,
 )
@@ -34,7 +34,7 @@ _BY_MODE = "N|MODE=N,..."
 Method = Annotated[str, option("NAME", f"{', '.join(METHODS)}; the first by default.")]
 
 
-class Model(TypedDict, total=False):
+class ModelOptions(TypedDict, total=False):
     """Model (each method refuses the options of the others)"""
 
     rank: Annotated[
@@ -73,8 +73,8 @@ def run(
     out: Folder,
     method: Method = METHODS[0],
     overwrite: Overwrite = False,
-    tensor: Tensor,
-    model: Model,
+    tensor: DesignOptions,
+    model: ModelOptions,
     naming: Naming,
     reading: Reading,
     joining: Joining,
@@ -120,7 +120,7 @@ def tune(
     *,
     out: Annotated[Path | None, option("DIR", "A folder for the table and the curves.")] = None,
     overwrite: Overwrite = False,
-    tensor: Tensor,
+    tensor: DesignOptions,
     grid: Grid,
     reading: Reading,
     joining: Joining,
@@ -148,7 +148,7 @@ def tune(
 
 
 def _folder(
-    out: Path, overwrite: bool, source: Source, tensor: Tensor, gene_sets: list[str]
+    out: Path, overwrite: bool, source: Source, tensor: DesignOptions, gene_sets: list[str]
 ) -> ResultFolder:
     checkpoint = [tensor["checkpoint"]] if "checkpoint" in tensor else []
     return ResultFolder(out, overwrite, [*source.files, *gene_sets, *checkpoint]).check()
@@ -179,8 +179,8 @@ def _data_options(values: Any, layer: Any, preprocessing: Mapping[str, Any]) -> 
 
 def _check_later_steps(values: Any, sets: Mapping[str, Any], associating: Associating) -> None:
     """A misspelt column or gene sets of the wrong kind are refused before the fit, not after."""
+    from factorome.genes.sets import match_gene_sets, symbols_of
     from factorome.model.errors import name_some
-    from factorome.model.gene_sets import match_gene_sets, symbols_of
 
     parts = [values[name] for name in view_names(values)]
     if parts:  # which columns and genes a fit of several inputs has is the method's affair

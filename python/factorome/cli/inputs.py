@@ -81,7 +81,7 @@ class Source:
         return layers[names[0]]
 
     def _joined(self, paths: Mapping[str, Path]) -> Any:
-        from factorome.io.sample_table import SampleTable
+        from factorome.io.tables.sample_table import SampleTable
 
         shared, options = self._options(None), dict(self.joining)
         if "encoding" in shared:

@@ -102,7 +102,7 @@ class Preprocessing(TypedDict, total=False):
     mask_var: Annotated[list[str], option("COLUMN", "Keep the genes that are true in this column.")]
 
 
-class Tensor(TypedDict, total=False):
+class DesignOptions(TypedDict, total=False):
     """Design and search"""
 
     modes: Annotated[Any, columns("The columns of the sample table that are the modes.")]

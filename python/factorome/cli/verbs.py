@@ -101,7 +101,7 @@ def _with_samples(fit: "fo.Factorization", path: Path) -> "fo.Factorization":
 
     from anndata import AnnData
 
-    from factorome.io.sample_table import attach_samples
+    from factorome.io.tables.sample_table import attach_samples
 
     holder = AnnData(obs=fit.samples.copy())
     attach_samples(holder, path)

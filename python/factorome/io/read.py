@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factorome.io import containers, tenx
-from factorome.io.count_folder import read_count_folder
-from factorome.io.count_table import TableOptions, from_cells
-from factorome.io.layout import LAYOUTS
+from factorome.io.formats import containers, tenx
+from factorome.io.formats.count_folder import read_count_folder
 from factorome.io.losses import record_dropped
-from factorome.io.sample_table import SampleTable, TableSource, attach_samples
-from factorome.io.text import existing_path
+from factorome.io.tables.count_table import TableOptions, from_cells
+from factorome.io.tables.layout import LAYOUTS
+from factorome.io.tables.sample_table import SampleTable, TableSource, attach_samples
+from factorome.io.tables.text import existing_path
 from factorome.model.errors import InputError, whole_number
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from factorome.model.errors import InputError, name_some
-from factorome.numerics.blocks import RowSource
-from factorome.numerics.moments import profile
+from factorome.numerics.matrix.blocks import RowSource
+from factorome.numerics.matrix.moments import profile
 
 NORMALIZED_KEY = "factorome_normalized"
 DROPPED_KEY = "factorome_dropped"

@@ -15,7 +15,7 @@ from factorome.model.errors import InputError, name_some
 from factorome.model.printout import describe_fit
 
 if TYPE_CHECKING:
-    from factorome.model.preprocess import Prepared
+    from factorome.preprocess.prepare import Prepared
 
 TABLES = ("tuning", "pathways", "core", "dropped", "shares")
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from factorome.analysis.panels.colours import PLAIN
-from factorome.analysis.panels.panel import Key, Panel
-from factorome.pl.files import figure_of
+from factorome.plotting.files import figure_of
+from factorome.plotting.panels.colours import PLAIN
+from factorome.plotting.panels.panel import Key, Panel
 
 _PIXELS_PER_INCH = 100
 # The reader's browser sets the text, and the salt makes the file the same on every run.

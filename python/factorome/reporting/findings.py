@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.association import associate
-from factorome.analysis.enrichment import enrich
-from factorome.analysis.panels.panel import SIGNIFICANT, Panel
-from factorome.analysis.panels.selection import above_noise, pvalue_panels, selection_rows
-from factorome.analysis.selection import select_genes
-from factorome.io.gene_set_files import read_gene_sets
+from factorome.analysis.association.associate import associate
+from factorome.analysis.enrichment.enrich import enrich
+from factorome.analysis.selection.select import select_genes
+from factorome.io.formats.gene_set_files import read_gene_sets
 from factorome.model.errors import FactoromeWarning, InputError
 from factorome.model.factorization import Factorization
+from factorome.plotting.panels.panel import SIGNIFICANT, Panel
+from factorome.plotting.panels.selection import above_noise, pvalue_panels, selection_rows
 
 GENE_FDR = 0.01
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.panels.genes import gene_labels, strongest
+from factorome.plotting.panels.genes import gene_labels, strongest
 from factorome.reporting.findings import Findings
 
 TOP_RANKS = 100

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from factorome.analysis.markers import LEAST_SPECIFICITY
-from factorome.analysis.panels.panel import SIGNIFICANT
+from factorome.analysis.selection.markers import LEAST_SPECIFICITY
 from factorome.model.errors import name_some
+from factorome.plotting.panels.panel import SIGNIFICANT
 from factorome.reporting.findings import GENE_FDR, Findings
 
 # Selection by stability is part of the fit, whose own description covers it.

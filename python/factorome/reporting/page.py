@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from factorome.analysis.panels.annotations import course_modes
-from factorome.analysis.panels.expression import GeneValues, gene_values
-from factorome.analysis.panels.panel import SIGNIFICANT, checked_fit
 from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
-from factorome.numerics.parallel import progress
+from factorome.numerics.parallel.threads import progress
+from factorome.plotting.panels.annotations import course_modes
+from factorome.plotting.panels.expression import GeneValues, gene_values
+from factorome.plotting.panels.panel import SIGNIFICANT, checked_fit
 from factorome.reporting import sections
 from factorome.reporting.findings import Findings, gather
 from factorome.reporting.gene_index import gene_index

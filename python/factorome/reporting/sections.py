@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.panels import overview, results, selection
-from factorome.analysis.panels.annotations import course_modes
-from factorome.analysis.panels.expression import GeneValues, heatmap_panel
-from factorome.analysis.panels.genes import gene_labels, gene_panels, strongest
-from factorome.analysis.panels.panel import SIGNIFICANT, Panel
-from factorome.analysis.panels.samples import mode_panels, score_panel
 from factorome.model.factorization import Factorization
 from factorome.model.printout import factor_flags
+from factorome.plotting.panels import overview, results, selection
+from factorome.plotting.panels.annotations import course_modes
+from factorome.plotting.panels.expression import GeneValues, heatmap_panel
+from factorome.plotting.panels.genes import gene_labels, gene_panels, strongest
+from factorome.plotting.panels.panel import SIGNIFICANT, Panel
+from factorome.plotting.panels.samples import mode_panels, score_panel
 from factorome.reporting.figures import as_figure, sparkline
 from factorome.reporting.findings import Findings
 

@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.anova import anova_lm
 
 import factorome as fo
-from factorome.analysis.association import associate_values
+from factorome.analysis.association.associate import associate_values
 from factorome.model.factorization import build_fit, factor_names
 
 

@@ -6,8 +6,9 @@ import pytest
 from scipy import special, stats
 
 import factorome as fo
-from benchmarks import svd_calibration, svd_problems
-from factorome.numerics.chi_squared import LEAST_NULL_SHARE, standard_scores, upper_tail
+from factorome.numerics.stats.chi_squared import LEAST_NULL_SHARE, standard_scores, upper_tail
+from problems import svd as svd_problems
+from problems import svd_accuracy
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,7 @@ def test_the_null_sd_is_bounded():
 
 @pytest.mark.parametrize("share", [0.02, 0.2])
 def test_the_null_rule_finds_planted_genes(share):
-    found = svd_calibration.planted_recovery(5000, share, runs=2)
+    found = svd_accuracy.planted_recovery(5000, share, runs=2)
     assert found["null: found"] >= 0.8
     assert found["null: false"] <= 0.02
 
@@ -70,7 +71,7 @@ def test_the_null_rule_finds_planted_genes(share):
     ("samples", "genes", "runs"), [(20, 200, 20), (12, 20_000, 2), (150, 600, 2)]
 )
 def test_noise_selects_nothing(kind, samples, genes, runs):
-    quiet = svd_calibration.quiet_runs(kind, samples, genes, runs)
+    quiet = svd_accuracy.quiet_runs(kind, samples, genes, runs)
     assert len(quiet) == 4
     assert min(quiet.values()) >= 0.95
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from benchmarks import svd_problems
+from problems import svd as svd_problems
 
 
 @pytest.fixture(scope="module")

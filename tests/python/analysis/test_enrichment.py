@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from benchmarks import plier_problems as problems
 from factorome.model.factorization import build_fit, factor_names
+from problems import plier as problems
 
 GENES = [f"Gene{i}" for i in range(1000)]
 SETS = {

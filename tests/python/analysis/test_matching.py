@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import factorome as fo
-from benchmarks import plier_problems as problems
 from factorome.model.factorization import build_fit
+from problems import plier as problems
 
 GENES = [f"Gene{i}" for i in range(300)]
 

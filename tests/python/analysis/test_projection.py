@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import plier_problems as problems
-from factorome.numerics import blocks
+from factorome.numerics.matrix import blocks
+from problems import plier as problems
 
 FITTERS = {
     "plier": lambda data, sets: fo.plier(data, sets, rank=3),

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import factorome as fo
 from factorome.model import limits
-from factorome.numerics import blocks
+from factorome.numerics.matrix import blocks
 
 pytestmark = pytest.mark.filterwarnings("error::factorome.FactoromeWarning")
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.analysis.panels.panel import Panel
-from factorome.pl.files import figure_of
+from factorome.plotting.files import figure_of
+from factorome.plotting.panels.panel import Panel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Nothing in these data is reproducible")
 

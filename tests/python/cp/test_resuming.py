@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import factorome as fo
-from factorome.methods import cp_search
+from factorome.methods.cp import search as cp_search
 
 MODES = ["subject", "hour"]
 GRID = {"ranks": range(1, 9), "sparsities": [0.5, 1, 2], "splits": 20}

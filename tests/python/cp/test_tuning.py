@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.numerics.cp_choice import choose_rank, choose_sparsity
-from factorome.numerics.cp_halves import Halves
-from factorome.numerics.cp_match import match_components
-from factorome.numerics.cp_problem import Problem
+from factorome.numerics.cp.choice import choose_rank, choose_sparsity
+from factorome.numerics.cp.halves import Halves
+from factorome.numerics.cp.match import match_components
+from factorome.numerics.cp.problem import Problem
 
 
 def scores(means, spread=1e-3):

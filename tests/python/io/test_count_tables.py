@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.io import plain_numbers
+from factorome.io.tables import plain_numbers
 from factorome.model import limits
 
 pytestmark = pytest.mark.filterwarnings("error::factorome.FactoromeWarning")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.model.gene_sets import locate_genes, match_gene_sets, symbols_of
+from factorome.genes.sets import locate_genes, match_gene_sets, symbols_of
 
 SETS = {
     "interferon alpha, early": ["STAT1", "MX1", "NA", "SEPT1"],

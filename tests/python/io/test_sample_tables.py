@@ -4,7 +4,7 @@ import pytest
 from anndata import AnnData
 
 import factorome as fo
-from factorome.io.sample_table import attach_samples
+from factorome.io.tables.sample_table import attach_samples
 
 pytestmark = pytest.mark.filterwarnings("error::factorome.FactoromeWarning")
 

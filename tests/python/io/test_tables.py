@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from factorome import InputError
-from factorome.io import body
-from factorome.io.rows import read_rows
-from factorome.io.tables import read_table
+from factorome.io.tables import body
+from factorome.io.tables.cells import read_table
+from factorome.io.tables.rows import read_rows
 
 CLEAN = "sample,group,day\ns1,a,1\n001,Zoë,2\nNA,b,10\n"
 EXPECTED = [["sample", "group", "day"], ["s1", "a", "1"], ["001", "Zoë", "2"], ["NA", "b", "10"]]

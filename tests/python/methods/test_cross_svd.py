@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import svd_problems
-from benchmarks.svd_problems import labelled
+from problems import svd as svd_problems
+from problems.svd import labelled
 
 RECIPE = fo.Preprocess(normalize=None, scale="samples")
 

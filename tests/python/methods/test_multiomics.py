@@ -9,9 +9,11 @@ import pytest
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import svd_calibration, svd_problems
-from benchmarks.svd_problems import labelled
-from factorome.numerics import blocks, svd_gram
+from factorome.numerics.matrix import blocks
+from factorome.numerics.svd import gram as svd_gram
+from problems import svd as svd_problems
+from problems import svd_accuracy
+from problems.svd import labelled
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +67,7 @@ def test_three_of_forty_scmt_vectors_follow_the_medium(shared_data):
 
 
 def test_all_views_classify_better_than_any_view_or_pair():
-    accuracy = svd_calibration.view_accuracies(np.random.default_rng(0))
+    accuracy = svd_accuracy.view_accuracies(np.random.default_rng(0))
     joint = accuracy.pop("rna + methylation + atac")
     assert len(accuracy) == 6
     assert joint > max(accuracy.values()) + 0.2

@@ -9,9 +9,11 @@ import scipy.io
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import svd_calibration, svd_problems
-from benchmarks.svd_problems import labelled
-from factorome.numerics import blocks, svd
+from factorome.numerics.matrix import blocks
+from factorome.numerics.svd import decompose as svd
+from problems import svd as svd_problems
+from problems import svd_accuracy
+from problems.svd import labelled
 
 RECIPE = fo.Preprocess(normalize=None, scale="samples")
 
@@ -49,7 +51,7 @@ def test_it_is_the_svd_of_the_standardised_samples():
 
 @pytest.mark.parametrize(("shift", "published"), [(2, 0.895), (1, 0.526)])
 def test_the_papers_synthetic_accuracy(shift, published):
-    assert svd_calibration.paper_accuracy(shift, runs=150) == pytest.approx(published, abs=0.04)
+    assert svd_accuracy.paper_accuracy(shift, runs=150) == pytest.approx(published, abs=0.04)
 
 
 def test_the_170_hsmm_genes(shared_data, tmp_path):

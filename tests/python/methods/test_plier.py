@@ -5,7 +5,7 @@ from anndata import AnnData
 from scipy import sparse
 
 import factorome as fo
-from benchmarks import plier_problems as problems
+from problems import plier as problems
 
 
 @pytest.fixture(scope="module")

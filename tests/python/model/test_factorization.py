@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import factorome as fo
-from factorome.numerics.fdr import benjamini_hochberg
+from factorome.numerics.stats.fdr import benjamini_hochberg
 
 
 @pytest.fixture(scope="module")

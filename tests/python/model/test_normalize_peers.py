@@ -9,7 +9,7 @@ from scipy.io import mmread
 
 import factorome as fo
 from factorome.model.expression import as_expression
-from factorome.model.preprocess import prepare
+from factorome.preprocess.prepare import prepare
 
 VST = """
 counts <- as.matrix(read.csv(file.path(folder, "counts.csv.gz"), row.names = 1))

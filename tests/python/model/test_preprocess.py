@@ -9,8 +9,8 @@ from scipy import sparse
 
 import factorome as fo
 from factorome.model.expression import as_expression
-from factorome.model.preprocess import prepare, replay
-from factorome.numerics import blocks
+from factorome.numerics.matrix import blocks
+from factorome.preprocess.prepare import prepare, replay
 
 RECIPES = [
     fo.Preprocess(),

@@ -4,15 +4,16 @@ import pytest
 from scipy import optimize, sparse
 
 import factorome as fo
-from benchmarks import plier_problems as problems
-from factorome.model.gene_sets import match_gene_sets
-from factorome.numerics import plier_data, plier_prior
-from factorome.numerics.blocks import BlockMatrix
-from factorome.numerics.plier import solve_plier
-from factorome.numerics.plier_data import ByGene, BySample
-from factorome.numerics.plier_prior import PriorRegression, damped_inverse
-from factorome.numerics.plier_setup import automatic_rank
-from factorome.numerics.plier_validation import training_part
+from factorome.genes.sets import match_gene_sets
+from factorome.numerics.matrix.blocks import BlockMatrix
+from factorome.numerics.plier import data as plier_data
+from factorome.numerics.plier import prior as plier_prior
+from factorome.numerics.plier.data import ByGene, BySample
+from factorome.numerics.plier.prior import PriorRegression, damped_inverse
+from factorome.numerics.plier.setup import automatic_rank
+from factorome.numerics.plier.solver import solve_plier
+from factorome.numerics.plier.validation import training_part
+from problems import plier as problems
 
 
 def prior_matrix(sets, genes):

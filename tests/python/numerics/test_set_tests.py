@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from factorome.numerics.set_tests import hypergeometric_tail, rank_sum_test
+from factorome.numerics.stats.set_tests import hypergeometric_tail, rank_sum_test
 
 
 @pytest.mark.parametrize(("drawn", "total"), [(10, 40), (300, 15_000), (300, 310), (1, 5)])

@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from factorome.numerics import blocks, svd, svd_eigen, svd_gram, svd_products
-from factorome.numerics.blocks import Block, BlockMatrix
-from factorome.numerics.svd import decompose, truncated_svd
+from factorome.numerics.matrix import blocks
+from factorome.numerics.matrix import products as svd_products
+from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.svd import decompose as svd
+from factorome.numerics.svd import eigen as svd_eigen
+from factorome.numerics.svd import gram as svd_gram
+from factorome.numerics.svd.decompose import decompose, truncated_svd
 
 
 def structured(rows, columns, seed=0):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import factorome as fo
-from benchmarks import svd_problems
-from benchmarks.svd_problems import labelled
-from factorome.numerics.svd_noise import largest_eigenvalue
+from factorome.numerics.svd.noise import largest_eigenvalue
+from problems import svd as svd_problems
+from problems.svd import labelled
 
 
 @pytest.mark.parametrize(("n", "p"), [(10, 20_000), (500, 500), (10**6, 2000)])

@@ -9,8 +9,8 @@ from matplotlib import pyplot
 from matplotlib.colors import to_hex, to_rgba_array
 
 import factorome as fo
-from factorome.analysis.panels import colours, expression, results, sample_map, samples, selection
-from factorome.analysis.panels.panel import shorten, visible_points
+from factorome.plotting.panels import colours, expression, results, sample_map, samples, selection
+from factorome.plotting.panels.panel import shorten, visible_points
 
 LONG = "positive regulation of production of molecular mediator of immune response in tissue"
 

@@ -1,0 +1,1 @@
+"""Data sets and scores that the tests and the benchmarks share."""

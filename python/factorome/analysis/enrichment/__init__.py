@@ -1,0 +1,1 @@
+"""Factors against gene sets."""

@@ -1,0 +1,1 @@
+"""Each factor's genes: one entry, and a file for each rule."""

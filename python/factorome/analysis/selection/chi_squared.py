@@ -1,0 +1,95 @@
+"""Select the genes that lie far out on a factor, by Taguchi's chi-squared rule."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from factorome.analysis.selection.gene_vectors import (
+    Test,
+    covariate_tests,
+    default_tests,
+    named_tests,
+)
+from factorome.model.errors import InputError
+from factorome.model.factorization import Factorization
+from factorome.numerics.stats.chi_squared import standard_scores, upper_tail
+from factorome.numerics.stats.fdr import benjamini_hochberg
+
+_COLUMNS = {
+    "factor": str,
+    "gene": str,
+    "selected": bool,
+    "loading": float,
+    "statistic": float,
+    "pvalue": float,
+    "padj": float,
+    "log10_pvalue": float,
+}
+
+
+def select_by_chi_squared(
+    fit: Factorization, factors: list[str] | None, *, by: str | None, fdr: float, sigma: str
+) -> pd.DataFrame:
+    """A row for each test and gene, strongest first. See ``select_genes``.
+
+    A joint test is named like ``F1+F2``, and its ``loading`` is on the vector where the gene lies
+    furthest out. Fits of several views add ``view``, and ``shared`` if the views' genes are paired.
+    """
+    if sigma not in ("sd", "null"):
+        raise InputError(f'`sigma` must be "sd" or "null", not {sigma!r}.')
+    if by is not None and factors is not None:
+        raise InputError("`by` chooses the factors: pass `factors` or `by`, not both.")
+    tests: Iterable[Test]
+    if by is not None:
+        tests = covariate_tests(fit, by)
+    else:
+        tests = default_tests(fit) if factors is None else named_tests(fit, factors)
+    names = fit.gene_names
+    groups: dict[str, list[pd.DataFrame]] = {}
+    for test in tests:
+        if test.vectors.any():
+            groups.setdefault(test.group, []).append(_test_table(test, names, fdr, sigma))
+    columns = dict(_COLUMNS)
+    if "views" in fit.info:
+        columns["view"] = str
+    if fit.info.get("paired_genes"):
+        columns["shared"] = bool
+        for tables in groups.values():
+            _mark_shared(tables, len(fit.info["views"]))
+    if not groups:
+        return pd.DataFrame(columns=list(columns)).astype(columns)
+    ordered = [
+        table.sort_values("statistic", ascending=False, kind="stable")[list(columns)]
+        for tables in groups.values()
+        for table in tables
+    ]
+    return pd.concat(ordered, ignore_index=True)
+
+
+def _test_table(test: Test, names: pd.Index, fdr: float, sigma: str) -> pd.DataFrame:
+    vectors = test.vectors[:, test.vectors.any(axis=0)]
+    squares = np.square([standard_scores(vector, null=sigma == "null") for vector in vectors.T])
+    statistic = squares.sum(axis=0)
+    pvalues, logs = upper_tail(statistic, len(squares))
+    adjusted = benjamini_hochberg(pvalues)
+    return pd.DataFrame(
+        {
+            "factor": "+".join(test.factors),
+            "gene": names[test.rows],
+            "selected": adjusted < fdr,
+            "loading": vectors[np.arange(len(vectors)), squares.argmax(axis=0)],
+            "statistic": statistic,
+            "pvalue": pvalues,
+            "padj": adjusted,
+            "log10_pvalue": logs,
+            "view": test.view,
+        }
+    )
+
+
+def _mark_shared(tables: list[pd.DataFrame], views: int) -> None:
+    """Paired views list their genes in the same order."""
+    shared = np.sum([table["selected"] for table in tables], axis=0) == views
+    for table in tables:
+        table["shared"] = shared

@@ -1,0 +1,93 @@
+"""Choose each factor's genes, by the rule that suits the fit."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from factorome.model.errors import InputError
+from factorome.model.factorization import Factorization
+from factorome.numerics.cp.choice import LEAST_FREQUENCY
+
+
+def select_genes(
+    fit: Factorization,
+    factors: str | Iterable[str] | None = None,
+    *,
+    by: str | None = None,
+    fdr: float = 0.01,
+    sigma: str = "sd",
+) -> pd.DataFrame:
+    """Select the genes of each factor.
+
+    Sparse CP selects a gene whose loading is non-zero, with the same sign, in at least 80% of the
+    refits on half-samples. PCA, HOSVD, cross SVD and multi-omics use Taguchi's chi-squared rule.
+    PLIER gives each factor's marker genes.
+
+    Parameters
+    ----------
+    fit
+        The result of any method.
+    factors
+        Names such as ``"F1"``; all by default. The chi-squared rule tests several jointly, and by
+        default tests each factor that rises above noise alone.
+    by
+        For the chi-squared rule: test the factors associated with this column of the sample table.
+    fdr
+        The Benjamini-Hochberg level, for the rules that give P-values.
+    sigma
+        For the chi-squared rule: ``"sd"`` of all loadings, or that of the ``"null"`` genes alone.
+
+    Returns
+    -------
+    A row for each factor and tested gene: ``factor``, ``gene``, ``selected``, ``loading`` and the
+    evidence, which is ``frequency`` for sparse CP and ``statistic``, ``pvalue`` and ``padj`` for
+    the chi-squared rule, with ``log10_pvalue`` for P-values too small to store. A fit of several
+    inputs adds ``view``, and cross SVD adds ``shared``.
+    """
+    if not isinstance(fit, Factorization):
+        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+    if not isinstance(fdr, int | float) or not 0 < fdr < 1:
+        raise InputError(f"`fdr` must lie between 0 and 1, not {fdr!r}.")
+    names = fit.resolve_factors(factors)
+    rule = fit.info.get("selection")
+    if rule == "chi_squared":
+        from factorome.analysis.selection.chi_squared import select_by_chi_squared
+
+        chosen = None if factors is None else names
+        return select_by_chi_squared(fit, chosen, by=by, fdr=fdr, sigma=sigma)
+    if by is not None or sigma != "sd":
+        raise InputError(
+            "`by` and `sigma` belong to the chi-squared rule, which does not hold for sparse or "
+            "non-negative loadings. Find the factors with `associate`, and pass them as `factors`."
+        )
+    if rule == "markers":
+        from factorome.analysis.selection.markers import select_markers
+
+        return select_markers(fit, names, fdr=fdr)
+    return _select_by_stability(fit, names)
+
+
+def _select_by_stability(fit: Factorization, names: list[str]) -> pd.DataFrame:
+    if names and "selection_frequency" not in fit.support:
+        raise InputError(
+            "Genes are selected by how often they recur in refits, and this fit has none. "
+            "Fit again without `resamples=0`."
+        )
+    loadings = fit.loadings[names].to_numpy(float).T
+    frequency = fit.support["selection_frequency"][names].to_numpy().T if names else loadings
+    selected = frequency >= LEAST_FREQUENCY
+    order = np.lexsort((-np.abs(loadings), ~selected), axis=-1)
+
+    def ordered(values: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(values, order, axis=1).ravel()
+
+    return pd.DataFrame(
+        {
+            "factor": pd.Index(names, dtype=str).repeat(len(fit.genes)),
+            "gene": fit.gene_names[order.ravel()],
+            "selected": ordered(selected),
+            "loading": ordered(loadings),
+            "frequency": ordered(frequency),
+        }
+    )

@@ -1,0 +1,1 @@
+"""Build the data set that a method is given: pool cells, or join species."""

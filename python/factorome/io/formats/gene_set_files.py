@@ -1,0 +1,186 @@
+"""Read gene sets from whatever holds them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from factorome.genes.set_tables import names_a_column, sets_from_table
+from factorome.genes.sets import GeneSets, name_sets
+from factorome.io.formats.enrichr import cached_library, names_a_library
+from factorome.model.errors import InputError
+
+_MARK = re.compile(r"(?P<member>1([.,]0*)?(e\+?0+)?|true)|0([.,]0*)?(e\+?0+)?|false", re.IGNORECASE)
+_ENRICHR_WEIGHT = re.compile(r",\d+\.\d+$")
+
+Rows = list[list[str]]
+
+
+def read_gene_sets(
+    source: Any,
+    *,
+    organism: str = "human",
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> GeneSets:
+    """Read one library of gene sets, or several.
+
+    Parameters
+    ----------
+    source
+        A file (GMT, a table with a row for each set and gene, or a binary genes x sets matrix;
+        plain, gzipped or a spreadsheet), such a table or matrix as a DataFrame, a mapping of name
+        to genes, the name of an Enrichr library, or a list of any of these. An Enrichr library is
+        downloaded once and cached; nothing else uses the network.
+    organism
+        Whose Enrichr libraries to use: human, mouse, fly, yeast, worm or fish.
+    separator, encoding, sheet
+        For a file: the character between cells if it is misjudged, the encoding if it is not
+        UTF-8, and the sheet of a workbook that has several.
+
+    Returns
+    -------
+    dict
+        Each set's name and its distinct genes, in the order given. The second set of one name
+        becomes ``"name (2)"``.
+    """
+    options = {"separator": separator, "encoding": encoding, "sheet": sheet}
+    sets = name_sets(_entries(source, organism, options))
+    if not any(sets.values()):
+        raise InputError("The gene sets hold no genes.")
+    return sets
+
+
+def _entries(source: Any, organism: str, options: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    if isinstance(source, Mapping):
+        yield from source.items()
+    elif isinstance(source, pd.DataFrame):
+        yield from sets_from_table(source).items()
+    elif isinstance(source, str) and names_a_library(source):
+        yield from _file_entries(cached_library(source, organism))
+    elif isinstance(source, str | PathLike):
+        yield from _file_entries(Path(source), **options)
+    elif isinstance(source, list | tuple):
+        if len(source) > 1 and all(isinstance(item, str) and item.isalnum() for item in source):
+            _refuse_bare_genes(source)
+        for library in source:
+            yield from _entries(library, organism, options)
+    else:
+        raise InputError(
+            "Gene sets must be a file, a mapping of name to genes, a DataFrame, the name of an "
+            f"Enrichr library or a list of these, not {type(source).__name__}."
+        )
+
+
+def _refuse_bare_genes(words: list[str] | tuple[str, ...]) -> None:
+    if not all(Path(word).is_file() for word in words):
+        raise InputError(
+            f"{words[0]}, {words[1]}, ... look like genes, not libraries. Give the set a name, as "
+            "in {'my set': genes}; read Enrichr libraries with one-word names one at a time."
+        )
+
+
+def _file_entries(
+    path: Path, *, separator: str | None = None, **options: Any
+) -> Iterator[tuple[str, list[str]]]:
+    from factorome.io.tables.rows import read_rows
+
+    is_gmt = ".gmt" in path.name.lower()
+    if not is_gmt and ".gmx" in path.name.lower():
+        raise InputError(f"{path.name} is GMX, with a set in each column. Save it as GMT.")
+    rows = read_rows(path, separator=separator or "\t", **options)
+    if separator is None and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+        rows = read_rows(path, **options)
+    rows = [row for row in rows if not row[0].startswith(("#", "```"))]
+    body = next((rows[i:] for i, row in enumerate(rows) if len(row) > 1), None)
+    if body is None:
+        raise InputError(
+            f"{path.name} holds no gene sets. Each line needs a set's name, a description and its "
+            "genes (GMT), or a set and a gene."
+        )
+    table = None if is_gmt else _as_table(body, path)
+    return _gmt_entries(body, path) if table is None else iter(sets_from_table(table).items())
+
+
+def _gmt_entries(rows: Rows, path: Path) -> Iterator[tuple[str, list[str]]]:
+    if all(len(row) < 3 for row in rows):
+        raise InputError(
+            f"No line of {path.name} has genes after a name and a description, as GMT needs. "
+            "If it is a table of sets and genes, name it .tsv."
+        )
+    for row in rows:
+        if len(row) == 1 and row[0].count(" ") > 1 and row is not rows[-1]:
+            raise InputError(
+                f"The line {row[0][:40]!r} of {path.name} has no tabs. In GMT, tabs part the "
+                "name, the description and each gene."
+            )
+        yield row[0], [_ENRICHR_WEIGHT.sub("", gene) if "," in gene else gene for gene in row[2:]]
+
+
+def _as_table(rows: Rows, path: Path) -> pd.DataFrame | None:
+    """The rows as a binary matrix or a long table; None if they are laid out as GMT."""
+    width = max(map(len, rows))
+    below = rows[1:]
+    if _holds_marks(below, width):
+        return _matrix(rows, width, path)
+    named = names_a_column(rows[0])
+    if not below and names_a_column(rows[0][:1]):
+        raise InputError(f"{path.name} has nothing below its header. It may be truncated.")
+    if width > 2 and not (named and len(rows[0]) >= width - 1 and _repeats(below)):
+        _check_gmt_layout(rows, path)
+        return None
+    table = pd.DataFrame([row + [""] * (width - len(row)) for row in rows[named:]], dtype=object)
+    if named and len(table):
+        table.columns = [""] * (width - len(rows[0])) + rows[0]
+    return table
+
+
+@lru_cache(maxsize=64)
+def _mark(cell: str) -> bool | None:
+    """Whether a matrix's cell marks a member; None if it is neither 0 nor 1."""
+    match = _MARK.fullmatch(cell)
+    return None if match is None else match["member"] is not None
+
+
+def _holds_marks(rows: Rows, width: int) -> bool:
+    """Whether rows start as a matrix does. Numbers that are not 0 or 1 may be Entrez IDs."""
+    cells = [_mark(cell) for row in rows[:20] for cell in row[1:]]
+    if width == 2:
+        return bool(cells) and None not in cells
+    return 2 * sum(cell is not None for cell in cells) > len(cells)
+
+
+def _repeats(rows: Rows) -> bool:
+    """Whether some column names the same thing twice, as the sets of a long table do."""
+    return any(len(set(column)) < len(column) for column in zip(*rows, strict=False))
+
+
+def _check_gmt_layout(rows: Rows, path: Path) -> None:
+    """A long table without usual headings would pass for GMT with a gene or two in each set."""
+    same_width = len({len(row) for row in rows}) == 1
+    if same_width and len(rows) > max(10, len(rows[0])) and len(rows[0]) < 7:
+        raise InputError(
+            f"Cannot tell which of the {len(rows[0])} columns of {path.name} hold the sets and "
+            "the genes. Head them gene_set and gene, or name the file .gmt if it is GMT."
+        )
+
+
+def _matrix(rows: Rows, width: int, path: Path) -> pd.DataFrame:
+    sets = rows[0][len(rows[0]) - width + 1 :]
+    if all(_mark(row[0]) is not None for row in rows[1:]):
+        raise InputError(f"The first column of the matrix {path.name} must name the genes.")
+    values = []
+    for row in rows[1:]:
+        marks = [_mark(cell) for cell in row[1:]]
+        if len(marks) != len(sets) or None in marks:
+            raise InputError(
+                f"{path.name} looks like a matrix of {len(sets)} gene sets, but the gene {row[0]} "
+                "does not have 0 or 1 for each of them. Mark members with 1 and others with 0."
+            )
+        values.append(marks)
+    return pd.DataFrame(values, [row[0] for row in rows[1:]], sets, dtype="int8")

@@ -1,0 +1,165 @@
+"""Read a table of orthologs, and sort each species' genes into its groups."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factorome.io.tables.cells import read_table
+from factorome.io.tables.header import plain
+from factorome.io.tables.numbers import MISSING
+from factorome.io.tables.sample_table import TableSource, text_of
+from factorome.model.errors import InputError, name_some, warn
+from factorome.model.expression import dropped_table, join_dropped
+
+_GROUP_HEADING = re.compile(
+    r"(h?og|(ortho(log|logy)?|homology)?group|cluster|family|hid)(id|name)?"
+)
+_NO_GENE = (*MISSING, "-", "*", ".")
+
+
+@dataclass(frozen=True)
+class OrthologGroups:
+    """``table`` has a row a group. ``codes[species]`` is each gene's row in it, or -1."""
+
+    table: pd.DataFrame
+    codes: dict[str, np.ndarray]
+    dropped: pd.DataFrame
+
+
+def ortholog_groups(
+    source: TableSource, genes: Mapping[str, pd.Index], encoding: str | None
+) -> OrthologGroups:
+    """Group the given genes. Rows that share one of them, or a group's name, are one group."""
+    from scipy.sparse.csgraph import connected_components
+
+    table = _as_text(source, encoding)
+    columns = _species_columns(table, genes)
+    links, dropped = {}, []
+    for species, names in genes.items():
+        listed = _listed_genes(table.iloc[:, columns[species]], names)
+        found = listed.isin(names)
+        _check_overlap(species, listed, found, names)
+        links[species] = pd.Series(names.get_indexer(listed[found]), index=listed.index[found])
+        absent = f"in the ortholog table but not in the data: {species}"
+        dropped.append(dropped_table("gene", listed[~found].unique(), absent))
+
+    notes = table.iloc[:, [j for j in range(table.shape[1]) if j not in columns.values()]]
+    labels, notes = _group_labels(notes)
+    named = labels[labels != ""]
+    shared = [*links.values(), pd.Series(pd.factorize(named)[0], index=named.index)]
+    rows = sparse.hstack([_incidence(link, len(table)) for link in shared])
+    _, component = connected_components(sparse.bmat([[None, rows], [rows.T, None]]))
+    group_of_row, _ = pd.factorize(component[: len(table)])
+    first = np.unique(group_of_row, return_index=True)[1]
+
+    codes = {species: np.full(len(names), -1) for species, names in genes.items()}
+    for species, link in links.items():
+        codes[species][link.to_numpy()] = group_of_row[link.index]
+    members = pd.DataFrame({s: _members(genes[s], codes[s], len(first)) for s in genes})
+    names = _group_names(labels.to_numpy()[first], members)
+    merged = named[named != names[group_of_row[named.index]]].drop_duplicates()
+    reasons = [
+        f"merged with a group that shares a gene: {names[g]}" for g in group_of_row[merged.index]
+    ]
+    dropped.append(dropped_table("ortholog group", merged, reasons))
+    notes = notes.loc[:, ~notes.columns.duplicated() & ~notes.columns.isin(["", *genes])]
+    groups = members.join(notes.iloc[first].reset_index(drop=True)).set_axis(names)
+    return OrthologGroups(groups, codes, join_dropped(dropped))
+
+
+def _as_text(source: TableSource, encoding: str | None) -> pd.DataFrame:
+    if isinstance(source, str | PathLike):
+        return read_table(source, encoding=encoding)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"`orthologs` must be a file or a DataFrame, not {type(source).__name__}.")
+    columns = [(str(name), text_of(column)) for name, column in source.items()]
+    if source.index.name is not None or not pd.api.types.is_integer_dtype(source.index):
+        columns.insert(0, (str(source.index.name or ""), text_of(source.index)))
+    return pd.DataFrame(dict(enumerate(text for _, text in columns))).set_axis(
+        [name for name, _ in columns], axis="columns"
+    )
+
+
+def _listed_genes(cells: pd.Series, known: pd.Index) -> pd.Series:
+    """One entry for each gene in the cells, indexed by its row."""
+    whole = cells.isin(known)
+    pieces = cells[~whole].str.split(r"[,;\s]+", regex=True).explode()
+    listed = pd.concat([cells[whole], pieces]).sort_index(kind="stable")
+    return listed[~listed.isin(_NO_GENE)]
+
+
+def _species_columns(table: pd.DataFrame, genes: Mapping[str, pd.Index]) -> dict[str, int]:
+    """Find each species' column by its heading or, failing that, by the genes in it."""
+    headings = [plain(heading) for heading in table.columns]
+    columns = {s: headings.index(plain(s)) for s in genes if headings.count(plain(s)) == 1}
+    for species, names in genes.items():
+        if species in columns:
+            continue
+        free = [j for j in range(len(headings)) if j not in columns.values()]
+        shares = {j: _listed_genes(table.iloc[:, j], names).isin(names).sum() for j in free}
+        holding = [j for j in free if shares[j] > 0.1 * max(shares.values())]
+        headed = [j for j in holding if plain(species) in headings[j]]
+        if len(headed or holding) != 1:
+            fault = "several columns hold" if holding else "none holds"
+            raise InputError(
+                f"The ortholog table has no column {species!r}, and {fault} its genes "
+                f"({name_some(names, 3)}). Name each species as its column is named: "
+                f"{name_some(table.columns, 12)}."
+            )
+        columns[species] = (headed or holding)[0]
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"The species' names are too much alike: {name_some(genes)}.")
+    return columns
+
+
+def _check_overlap(species: str, listed: pd.Series, found: pd.Series, names: pd.Index) -> None:
+    examples = (
+        f"the table has {name_some(listed[~found], 3) or 'none'}, and the data have "
+        f"{name_some(names[~names.isin(listed)], 3) or 'no others'}"
+    )
+    advice = "Check that both use the same kind of name (genes or proteins, versions or none)."
+    if not found.any():
+        raise InputError(f"No gene of {species} is in the ortholog table: {examples}. {advice}")
+    matched = listed[found].nunique()
+    if matched < 0.25 * min(listed.nunique(), len(names)):
+        warn(f"Only {matched:,} genes of {species} are in the ortholog table: {examples}. {advice}")
+
+
+def _group_labels(notes: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+    """Take out the column that names the groups; the labels are empty if there is none."""
+    headed = [j for j, name in enumerate(notes.columns) if _GROUP_HEADING.fullmatch(plain(name))]
+    if not headed and notes.shape[1] and plain(notes.columns[0]) in ("", "id", "name"):
+        headed = [] if notes.iloc[:, 0].str.isdigit().all() else [0]
+    if not headed:
+        return pd.Series("", index=notes.index), notes
+    labels = notes.iloc[:, headed[0]]
+    rest = notes.iloc[:, [j for j in range(notes.shape[1]) if j != headed[0]]]
+    return labels.mask(labels.isin(_NO_GENE), ""), rest
+
+
+def _incidence(link: pd.Series, n_rows: int) -> sparse.coo_array:
+    shape = (n_rows, int(link.to_numpy().max(initial=0)) + 1)
+    return sparse.coo_array((np.ones(len(link)), (link.index, link.to_numpy())), shape=shape)
+
+
+def _members(names: pd.Index, codes: np.ndarray, n_groups: int) -> list[str]:
+    members: list[list[str]] = [[] for _ in range(n_groups)]
+    for name, code in zip(names[codes >= 0], codes[codes >= 0], strict=True):
+        members[code].append(name)
+    return [", ".join(group) for group in members]
+
+
+def _group_names(labels: np.ndarray, members: pd.DataFrame) -> np.ndarray:
+    """A group with no label is named after its first gene, in the first species that has one."""
+    from anndata.utils import make_index_unique
+
+    names = [
+        label or next((genes.split(", ")[0] for genes in row if genes), "")
+        for label, row in zip(labels, members.itertuples(index=False), strict=True)
+    ]
+    return make_index_unique(pd.Index(names, dtype=object)).to_numpy()

@@ -1,0 +1,55 @@
+"""What the readers of wide tables, long tables and folders check and build alike."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from factorome.io.tables.cells import Cells
+from factorome.io.tables.numbers import is_number
+from factorome.model.errors import InputError, name_some, warn
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def annotated(values: Any, samples: pd.DataFrame, genes: pd.DataFrame, source: str) -> "AnnData":
+    """An AnnData with text names. Samples must be unique; genes are kept as they are."""
+    from anndata import AnnData
+
+    if not samples.index.is_unique:
+        twice = samples.index[samples.index.duplicated()].unique()
+        raise InputError(
+            f"Sample names occur more than once in {source}: {name_some(twice)}. "
+            "Give each sample its own name."
+        )
+    samples, genes = (
+        t.set_axis(pd.Index(t.index, dtype=str).rename(None)) for t in (samples, genes)
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Variable names are not unique")
+        return AnnData(values, obs=samples, var=genes)
+
+
+def text_in_values(cells: Cells, row: int, column: int, gene: str, sample: str) -> InputError:
+    """The refusal of a cell that should hold a number."""
+    text = cells.text(column)[row]
+    if is_number(text):
+        advice = "Its decimal mark is not the table's: correct it, or give decimal="
+    elif row == 0:
+        advice = "Correct it, remove a line of units, or give the names' line as header="
+    else:
+        advice = "Correct it, write NA if it is missing, or list a column of notes in annotation="
+    return InputError(
+        f"Gene {gene!r} has the text {text[:40]!r} in sample {sample!r} (line {cells.lines[row]} "
+        f"of {cells.path.name}), where a number is needed. {advice}."
+    )
+
+
+def warn_of_gaps(cells: Cells, count: int, how: str) -> None:
+    """Say that values which the file does not give are missing, since zeros may be meant."""
+    if count:
+        warn(
+            f"Values in {cells.path.name} {how} ({count:,}) and are taken as missing, not as "
+            "zero. If they are zeros, write them out."
+        )

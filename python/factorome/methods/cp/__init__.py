@@ -1,0 +1,1 @@
+"""Sparse CP, and the search for its rank and sparsity."""

@@ -1,0 +1,1 @@
+"""PCA, HOSVD, cross SVD and multi-omics feature extraction."""

@@ -1,0 +1,152 @@
+"""What the four SVD methods share: their options, the noise test and the record of a fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from factorome.model.errors import InputError, warn, whole_number
+from factorome.model.expression import Expression
+from factorome.model.factorization import factor_names
+from factorome.model.seeds import as_seed
+from factorome.numerics.matrix.blocks import BlockMatrix
+from factorome.numerics.svd.eigen import MOST_STEPS
+from factorome.numerics.svd.noise import NoiseFloor, follows_mean, noise_floor
+from factorome.preprocess.prepare import Prepared
+
+DEFAULT_RANK = 10
+MEAN_LABEL = "mean expression"
+TREND_LABEL = "trend with mean expression"
+PCA_CITATION = "Taguchi (2018), doi:10.1007/978-3-319-95933-7_90"
+
+
+@dataclass(frozen=True)
+class SvdOptions:
+    """The options that every SVD method takes, checked."""
+
+    resamples: int
+    seed: int
+    n_jobs: int | None
+
+    @classmethod
+    def of(cls, resamples: int, rng: int | np.random.Generator | None, n_jobs: int | None) -> Self:
+        """A generator, or ``None``, gives up a seed that the fit can record."""
+        return cls(whole_number(resamples, "resamples", least=0), as_seed(rng), n_jobs)
+
+    def generator(self) -> np.random.Generator:
+        """A fresh generator, so that no step's draws depend on another's."""
+        return np.random.default_rng(self.seed)
+
+    def floor(self, matrix: BlockMatrix, prepared: Prepared | None) -> NoiseFloor | None:
+        """The noise floor of this matrix, unless the test is switched off."""
+        if not self.resamples:
+            return None
+        terms = 1 if prepared is None else _regressed_terms(prepared)
+        return noise_floor(
+            matrix, self.resamples, self.generator(), terms=terms, n_jobs=self.n_jobs
+        )
+
+
+def _regressed_terms(prepared: Prepared) -> int:
+    terms = filter(None, [prepared.record["within"], *prepared.record["remove"]])
+    return 1 + sum(len(term["levels"]) - 1 if "levels" in term else 1 for term in terms)
+
+
+def choose_rank(rank: int | None, samples: int, genes: int, where: str = "the data") -> int:
+    """The rank asked for, or the default as far as the data allow."""
+    if samples < 2:
+        raise InputError(f"A fit needs two or more samples: {where} have {samples}.")
+    most = min(samples, genes)
+    if rank is None:
+        return min(DEFAULT_RANK, most)
+    if whole_number(rank, "rank") > most:
+        raise InputError(
+            f"`rank={rank}` is more than {where} support, with {samples:,} samples and "
+            f"{genes:,} usable genes. Choose {most:,} or less."
+        )
+    return int(rank)
+
+
+def real_rank(values: np.ndarray, asked: int | None) -> int:
+    """How many singular values are not zero; a warning if that is fewer than were asked for."""
+    count = int(np.count_nonzero(values))
+    if not count:
+        raise InputError("Nothing is left to fit: every value is zero after preprocessing.")
+    if asked is not None and count < len(values):
+        warn(f"The data hold only {count} independent patterns, so the fit has {count} factors.")
+    return count
+
+
+def require_in_memory(expression: Expression, method: str) -> None:
+    """Refuse backed and Dask-backed data."""
+    if not expression.values.in_memory:
+        raise InputError(
+            f"`{method}` needs the data in memory. Load them with `.to_memory()`, or reduce them "
+            "with `pseudobulk`. `pca` and `multiomics` work on data that stay on disk."
+        )
+
+
+def judge_factors(
+    floor: NoiseFloor | None,
+    loadings: np.ndarray,
+    scores: np.ndarray,
+    *,
+    vectors: np.ndarray | None = None,
+) -> dict[str, np.ndarray]:
+    """The columns ``label`` and, given a floor, ``above_noise``.
+
+    ``scores`` are the data times the unit ``loadings``. ``vectors`` are the factors' sample
+    vectors, where those differ from the scores.
+    """
+    vectors = scores if vectors is None else vectors
+    is_mean = follows_mean(vectors)
+    if floor is None:
+        return {"label": np.where(is_mean, MEAN_LABEL, "")}
+    above, is_trend = floor.verdicts(loadings, scores, vectors)
+    return {
+        "label": np.select([is_mean, is_trend], [MEAN_LABEL, TREND_LABEL], ""),
+        "above_noise": above & ~is_mean,
+    }
+
+
+def fit_record(
+    settings: SvdOptions,
+    factors: dict[str, Any],
+    parameters: dict[str, Any],
+    *,
+    description: str,
+    converged: bool,
+    unconverged_reason: str = f"the SVD reached its limit of {MOST_STEPS} steps",
+) -> dict[str, Any]:
+    """The entries of ``info`` that are alike for all four methods."""
+    record = {
+        "parameters": {**parameters, "resamples": settings.resamples},
+        "seed": settings.seed,
+        "converged": converged,
+        "stop_reason": "solved to tolerance" if converged else unconverged_reason,
+        "selection": "chi_squared",
+        "description": description,
+    }
+    if not converged:
+        warn(f"The weakest factors may be inexact: {unconverged_reason}. Try a lower `rank`.")
+    if settings.resamples:
+        record["description"] = (
+            f"{description} A factor was taken to rise above noise if its gene-centred variance, "
+            "less any smooth trend with mean expression, exceeded the largest eigenvalue of "
+            "independent noise with the same gene and sample variances, with a margin from "
+            f"{settings.resamples} simulated copies."
+        )
+        if not np.any(factors["above_noise"]):
+            record["reason"] = "No factor rises above noise, so no genes are selected by default."
+    return record
+
+
+def core_table(core: np.ndarray, sides: Sequence[str]) -> pd.DataFrame:
+    """A row for each entry of a core whose first axis is the factors; vectors count from 1."""
+    factor, *others = np.indices(core.shape).reshape(core.ndim, -1)
+    vectors = {f"{side}_vector": index + 1 for side, index in zip(sides, others, strict=True)}
+    return pd.DataFrame(
+        {"factor": factor_names(len(core))[factor], **vectors, "value": core.ravel()}
+    )

@@ -1,0 +1,1 @@
+"""Sparse CP's solver."""

@@ -1,0 +1,106 @@
+"""Fit sparse CP from random starts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from factorome.numerics.cp.descent import Descent
+from factorome.numerics.cp.problem import Array, Model, Problem, Rules
+
+TOLERANCE = 2e-5
+_FAINT = 0.02  # a penalty's share of the loss
+ROUGH = 1e-3  # the tolerance on the way to a start
+
+
+def compress(values: Array) -> tuple[Array, Array]:
+    """Rotate the genes onto as few columns as there are samples, losing nothing.
+
+    Returns the new values Z, and the matrix W for which ``Z = values @ (W @ values).T``.
+    """
+    wide = values.astype(float, copy=False)
+    squares, vectors = np.linalg.eigh(wide @ wide.T)
+    kept = squares > max(squares[-1] * 1e-13, 1e-300)
+    kept[-1] = True
+    sizes = np.sqrt(np.maximum(squares[kept], 1e-300))
+    return (vectors[:, kept] * sizes).astype(values.dtype), (vectors[:, kept] / sizes).T
+
+
+def can_compress(problem: Problem, rules: Rules) -> bool:
+    """Whether :func:`compress` leaves the loss as it is, and is worth its cost."""
+    samples, genes = problem.values.shape
+    return rules.free_genes and not problem.gaps and genes > 1.5 * samples
+
+
+def random_start(problem: Problem, rank: int, seed: Sequence[int]) -> Model:
+    """Positive, uneven mode columns, which start the components well apart."""
+    modes = np.random.default_rng(seed).uniform(size=(rank, problem.ends[-1])) ** 3
+    for part in problem.split(modes):
+        part /= np.linalg.norm(part, axis=1, keepdims=True)
+    return Model(np.zeros((rank, 0)), modes)
+
+
+class Solver:
+    """Fits one problem at one rank under given rules, from any number of starts."""
+
+    def __init__(self, problem: Problem, rank: int, rules: Rules) -> None:
+        self.problem, self.rank, self.rules = problem, rank, rules
+        self.rotation = None
+        if can_compress(problem, rules):
+            values, self.rotation = compress(problem.values)
+            problem = replace(problem, values=values)
+        self.descent = Descent(problem, rank)
+
+    def fit(self, seed: Sequence[int]) -> Model:
+        """Descend from one random start. Its genes are in the solver's own coordinates.
+
+        The seed's last entry numbers the start. Starts 0, 4, 8, ... go straight down, which is
+        quickest; the others go by way of signed modes, which usually ends lower.
+        """
+        start = random_start(self.problem, self.rank, seed)
+        if seed[-1] % 4 and self.rules.nonnegative[1:].any():
+            start = self._by_way_of_signed_modes(start)
+        model = self.improve(start)
+        if self.rules.penalties.any() and not model.alive.all():
+            # A random component can die before it has found its genes: ease the penalty in.
+            gentle = replace(self.rules, penalties=self.rules.penalties / 8)
+            eased = self.descent.run(start, gentle, ROUGH)
+            model = min(model, self.improve(eased), key=lambda m: m.loss)
+        return model
+
+    def _by_way_of_signed_modes(self, start: Model) -> Model:
+        """A start that was first fitted without sign constraints, and then turned to meet them.
+
+        Under the constraints, a component that begins with its genes' signs reversed is trapped.
+        """
+        signed = np.zeros_like(self.rules.nonnegative)
+        modes = self.descent.run(start, replace(self.rules, nonnegative=signed), ROUGH).modes
+        for part, fixed in zip(self.problem.split(modes), self.rules.nonnegative[1:], strict=True):
+            if fixed:
+                part *= np.where((part * np.abs(part)).sum(axis=1, keepdims=True) < 0, -1, 1)
+                np.maximum(part, 0, out=part)
+        return Model(start.genes, modes)
+
+    def improve(self, model: Model) -> Model:
+        """Descend further from a model of this solver."""
+        model = self.descent.run(model, self.rules, TOLERANCE)
+        if model.converged and 0 < self.rules.penalty(self.problem, model) < _FAINT * model.loss:
+            # Only the penalty turns the components, so a faint one leaves long, shallow valleys.
+            model = self.descent.run(model, self.rules, TOLERANCE / 10)
+        return model
+
+    def on_genes(self, model: Model) -> Model:
+        """The model with its loadings on the problem's own genes."""
+        if self.rotation is None:
+            return model
+        return replace(model, genes=(model.genes @ self.rotation) @ self.problem.values)
+
+    def from_genes(self, model: Model) -> Model:
+        """The inverse of :meth:`on_genes`."""
+        if self.rotation is None:
+            return model
+        return replace(model, genes=(model.genes @ self.problem.values.T) @ self.rotation.T)
+
+    def best(self, seeds: Sequence[Sequence[int]]) -> Model:
+        """The lowest loss of several starts, on the problem's own genes."""
+        return self.on_genes(min(map(self.fit, seeds), key=lambda m: m.loss))

@@ -1,0 +1,1 @@
+"""Large matrices, a block of rows at a time."""

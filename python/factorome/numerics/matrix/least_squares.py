@@ -1,0 +1,36 @@
+"""Each sample's least-squares scores on given loadings."""
+
+import numpy as np
+
+from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.parallel.threads import progress
+
+
+def sample_scores(
+    matrix: BlockMatrix, loadings: np.ndarray, *, ridge: float = 0.0, has_missing: bool = False
+) -> np.ndarray:
+    """Samples x factors: ``X L (L'L + ridge I)^-1``, over the genes that each sample has."""
+    gram = loadings.T @ loadings + ridge * np.eye(loadings.shape[1])
+    weights = loadings @ _inverse(gram)
+    scores = np.empty((matrix.shape[0], loadings.shape[1]))
+    with progress(len(scores), "Scoring samples") as bar:
+        for rows, block in matrix:
+            scores[rows] = block.matmul(weights)
+            if has_missing:
+                _score_incomplete(block, loadings, gram, scores[rows])
+            bar.update(rows.stop - rows.start)
+    return scores
+
+
+def _score_incomplete(
+    block: Block, loadings: np.ndarray, gram: np.ndarray, out: np.ndarray
+) -> None:
+    values = block.to_dense()
+    missing = np.isnan(values)
+    for sample in np.flatnonzero(missing.any(axis=1)):
+        absent = loadings[missing[sample]]
+        out[sample] = np.nan_to_num(values[sample]) @ loadings @ _inverse(gram - absent.T @ absent)
+
+
+def _inverse(gram: np.ndarray) -> np.ndarray:
+    return np.linalg.pinv(gram, rcond=1e-12, hermitian=True) if len(gram) else gram

@@ -1,0 +1,165 @@
+"""One-pass summaries of a samples-by-genes matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorome.numerics.matrix.blocks import Block, Matrix, RowSource, with_data
+from factorome.numerics.parallel.compiler import kernel
+
+_CACHED_GENES = 1 << 14
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What the values look like. NaN is left out of every figure but ``missing``."""
+
+    detected: np.ndarray  # groups x genes: non-zero values
+    missing: np.ndarray  # groups x genes
+    total: np.ndarray  # groups x genes
+    lowest: np.ndarray  # genes
+    highest: np.ndarray  # genes
+    sample_detected: np.ndarray  # samples: non-zero values
+    whole: bool
+
+    @property
+    def linear(self) -> bool:
+        """Whether these look like counts or abundances, and not like logs or residuals."""
+        top = self.highest.max()
+        return bool(self.lowest.min() >= 0 and (top > 100 or (self.whole and top > 1)))
+
+
+@kernel
+def _tally_dense(
+    values: np.ndarray, groups: np.ndarray, tally: np.ndarray, ends: np.ndarray, seen: np.ndarray
+) -> int:
+    fractions = 0
+    lowest, highest = ends[0], ends[1]
+    for i in range(values.shape[0]):
+        row = values[i]
+        detected, missing, total = tally[0, groups[i]], tally[1, groups[i]], tally[2, groups[i]]
+        count = 0
+        for j in range(len(row)):
+            x = row[j]
+            known = x if x == x else 0.0
+            detected[j] += known != 0
+            missing[j] += x != x
+            total[j] += known
+            count += known != 0
+            fractions += known != np.floor(known)
+        seen[i] = count
+        if count:
+            for j in range(len(row)):
+                lowest[j] = row[j] if row[j] < lowest[j] else lowest[j]
+                highest[j] = row[j] if row[j] > highest[j] else highest[j]
+    return fractions
+
+
+@kernel
+def _tally_sparse(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    groups: np.ndarray,
+    tally: np.ndarray,
+    ends: np.ndarray,
+    seen: np.ndarray,
+) -> int:
+    fractions = 0
+    lowest, highest = ends[0], ends[1]
+    cursors = indptr.copy()
+    # A stretch of genes at a time, so that their tallies stay in the cache.
+    for stop in range(_CACHED_GENES, len(lowest) + _CACHED_GENES, _CACHED_GENES):
+        for i in range(len(indptr) - 1):
+            p, end, group = np.uint64(cursors[i]), np.uint64(indptr[i + 1]), groups[i]
+            count = 0
+            while p < end and indices[p] < stop:
+                x, j = data[p], np.uint64(indices[p])
+                p += np.uint64(1)
+                if x != x:
+                    tally[1, group, j] += 1
+                elif x != 0:
+                    tally[0, group, j] += 1
+                    tally[2, group, j] += x
+                    lowest[j] = min(lowest[j], x)
+                    highest[j] = max(highest[j], x)
+                    count += 1
+                    fractions += x != np.floor(x)
+            cursors[i] = p
+            seen[i] += count
+    return fractions
+
+
+def profile(source: RowSource, groups: np.ndarray | None = None) -> Profile:
+    """Summarise each gene, in each group of samples. Empty samples do not widen a gene's range."""
+    samples, genes = source.shape
+    groups = np.zeros(samples, np.int64) if groups is None else groups.astype(np.int64)
+    tally = np.zeros((3, groups.max() + 1, genes))
+    ends = np.repeat([[np.inf], [-np.inf]], genes, axis=1)
+    seen = np.zeros(samples, np.int64)
+    fractions = 0
+    for rows, block in source:
+        if isinstance(block, np.ndarray):
+            fractions += _tally_dense(block, groups[rows], tally, ends, seen[rows])
+        else:
+            buffers = block.data, block.indices, block.indptr
+            fractions += _tally_sparse(*buffers, groups[rows], tally, ends, seen[rows])
+    has_zero = tally[:2].sum(axis=(0, 1)) < np.count_nonzero(seen)
+    ends[:, has_zero] = np.minimum(ends[0, has_zero], 0), np.maximum(ends[1, has_zero], 0)
+    return Profile(tally[0], tally[1], tally[2], ends[0], ends[1], seen, fractions == 0)
+
+
+def _squares(values: Matrix, axis: int) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", values, values)
+    squared = with_data(values, np.square(values.data))
+    ones = np.ones(values.shape[axis])
+    return ones @ squared if axis == 0 else squared @ ones
+
+
+def regress_genes(
+    blocks: Iterable[tuple[np.ndarray, Matrix]], *, has_missing: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Regress each gene on the design, over ``(design rows, values)`` blocks, skipping NaN.
+
+    Returns the coefficients (terms x genes) and each gene's residual SD (divisor n - 1), which
+    is exactly 0 where the design explains the gene to within rounding.
+    """
+    sums: list[np.ndarray] = []
+    for design, values in blocks:
+        if has_missing:
+            observed = ~np.isnan(values)
+            values = np.where(observed, values, 0.0)
+            pairs = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+            gram = (observed.T @ pairs).reshape(-1, design.shape[1], design.shape[1])
+            count = observed.sum(axis=0)
+        else:
+            gram, count = design.T @ design, np.array(len(design))
+        parts = [gram, count, values.T @ design, _squares(values, 0)]
+        sums = [a + b for a, b in zip(sums, parts, strict=True)] if sums else parts
+    gram, count, cross, squares = sums
+    inverse = np.linalg.pinv(gram, rcond=1e-12, hermitian=True)
+    effects = np.einsum("gab,gb->ga", inverse, cross) if has_missing else cross @ inverse
+    residual = squares - np.einsum("ga,ga->g", effects, cross)
+    residual[residual <= 1e-12 * squares] = 0.0
+    return effects.T, np.sqrt(residual / np.maximum(count - 1, 1))
+
+
+def sample_moments(block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's mean and SD (divisor n - 1), skipping NaN in dense rows."""
+    values, left, right = block
+    genes = values.shape[1]
+    if isinstance(values, np.ndarray):
+        values = block.to_dense()
+        mean = values.mean(axis=1)
+        if np.isnan(mean).any():
+            masked = np.ma.masked_invalid(values)
+            return masked.mean(axis=1).filled(0), masked.std(axis=1, ddof=1).filled(0)
+        squares = _squares(values - mean[:, None], 1)
+    else:
+        mean = block.matmul(np.full(genes, 1 / genes))
+        squares = _squares(values, 1) - genes * mean**2
+        if left.shape[1]:
+            squares += (left * (left @ (right @ right.T) - 2 * (values @ right.T))).sum(axis=1)
+    return mean, np.sqrt(np.maximum(squares, 0) / max(genes - 1, 1))

@@ -1,0 +1,82 @@
+"""Run tasks that share one large argument, on threads or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+import joblib
+from joblib.parallel import get_active_backend
+
+from factorome.numerics.parallel.threads import progress, quietly_abandonable, stream_tasks
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """Threads, or the Dask cluster of ``client`` or of the active joblib backend."""
+
+    def __init__(self, n_jobs: int | None, client: Any = None) -> None:
+        self.n_jobs = n_jobs
+        self.client: Any = client or getattr(get_active_backend()[0], "client", None)
+        self._sent: list[tuple[object, str]] = []
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._cleanup.close()
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        description: str,
+    ) -> Iterator[tuple[Task, Result]]:
+        """Yield each task with ``function(shared, task)`` as it finishes, under a progress bar."""
+        if self.client is None or not tasks:
+            finished = stream_tasks(
+                lambda task: (task, function(shared, task)),
+                tasks,
+                n_jobs=self.n_jobs,
+                ordered=False,
+            )
+        else:
+            finished = self._on_cluster(function, shared, tasks)
+        with progress(len(tasks), description) as bar:
+            for pair in finished:
+                yield pair
+                bar.update()
+
+    def _on_cluster(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
+    ) -> Iterator[tuple[Task, Result]]:
+        from factorome.numerics.parallel.cluster_worker import call_with_shared
+
+        name = self._send(shared)
+        # With one job joblib would run the tasks here, where the data were not sent.
+        jobs = max(2, sum(self.client.nthreads().values()))
+        with joblib.parallel_config("dask", client=self.client):
+            pool = joblib.Parallel(
+                jobs, batch_size=1, pre_dispatch="all", return_as="generator_unordered"
+            )
+            calls = (joblib.delayed(call_with_shared)(function, name, task) for task in tasks)
+            yield from quietly_abandonable(pool(calls))
+
+    def _send(self, shared: object) -> str:
+        from factorome.numerics.parallel.cluster_worker import SharedData
+
+        for sent, name in self._sent:
+            if sent is shared:
+                return name
+        plugin = SharedData(shared)
+        self.client.register_plugin(plugin)
+        self._cleanup.callback(self.client.unregister_worker_plugin, plugin.name)
+        self._sent.append((shared, plugin.name))
+        return plugin.name

@@ -1,0 +1,1 @@
+"""PLIER's solver."""

@@ -1,0 +1,89 @@
+"""PLIER's alternating solver.
+
+With Y genes x samples and C the binary genes x sets prior, it minimises
+
+    ||Y - ZB||^2 + L1 ||Z - CU||^2 + L2 ||B||^2 + penalty(U),    Z >= 0, U >= 0.
+
+The loop is in single precision, but for B B', whose eigenvalues span the widest range.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from factorome.numerics.plier.prior import PriorRegression
+
+TUNING_INTERVAL = 20
+TOLERANCE = 1e-6
+
+
+class Scores(Protocol):
+    """B, in whatever form makes its products with the data cheapest."""
+
+    covariance: np.ndarray  # B B'
+
+    def gene_products(self, mixing: np.ndarray) -> np.ndarray:
+        """Return ``Y @ B.T @ mixing``."""
+
+    def update(self, loadings: np.ndarray, mixing: np.ndarray) -> float:
+        """Set B to ``mixing @ loadings.T @ Y``. Return its squared change over its squared norm."""
+
+
+@dataclass(frozen=True)
+class PlierSolution:
+    """Z (genes x factors), U (sets x factors), L3 and how the iteration ended."""
+
+    loadings: np.ndarray
+    coefficients: sparse.csc_array
+    l3: float
+    iterations: int
+    converged: bool
+    change: float  # of B in the last iteration: squared, over its squared norm
+
+
+def ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
+    """Return ``(gram + ridge I)^-1`` in the precision of ``gram``."""
+    factorise, invert = lapack.get_lapack_funcs(("potrf", "trtri"), (gram,))
+    shifted = gram.copy()
+    shifted.flat[:: len(gram) + 1] += ridge
+    root, failed = factorise(shifted.T)
+    if failed:  # rounding in a single-precision Gram matrix can outweigh a very small ridge
+        return np.linalg.inv(shifted)
+    half = invert(root, overwrite_c=True)[0]
+    return half @ half.T
+
+
+def solve_plier(
+    scores: Scores,
+    prior: sparse.csc_array,
+    *,
+    l1: float,
+    l2: float,
+    max_iter: int,
+    on_iteration: Callable[[], object] = lambda: None,
+) -> PlierSolution:
+    """Alternate the U, Z and B steps from the start that ``scores`` holds."""
+    regression = PriorRegression(prior, len(scores.covariance))
+    loadings = gram = floor = np.zeros((prior.shape[0], len(scores.covariance)), np.float32)
+    converged, change = False, np.inf
+    iteration = 0
+    while iteration < max_iter and not converged:
+        iteration += 1
+        if iteration >= TUNING_INTERVAL:
+            regression.update(loadings, gram.diagonal(), retune=iteration % TUNING_INTERVAL == 0)
+        mixing = ridge_inverse(scores.covariance, l1).astype(np.float32)
+        loadings = scores.gene_products(mixing)
+        regression.add_prediction(np.float32(l1) * mixing, loadings)
+        np.maximum(loadings, floor, out=loadings)  # an array of zeros is faster than the number
+        gram = loadings.T @ loadings
+        change = scores.update(loadings, ridge_inverse(gram, l2))
+        # Scores that settle before the prior has had its turn are not a solution.
+        converged = change < TOLERANCE and iteration > TUNING_INTERVAL
+        on_iteration()
+    return PlierSolution(
+        loadings, regression.coefficients(), regression.penalty, iteration, converged, change
+    )

@@ -1,0 +1,1 @@
+"""Truncated and higher-order SVD, and their noise test."""

@@ -1,0 +1,33 @@
+"""Plots, drawn with matplotlib. Each takes ``ax=`` and returns the axes that it drew on."""
+
+from collections.abc import Callable
+from typing import Any
+
+from factorome.plotting.axes import on_axes, on_several_axes
+from factorome.plotting.files import save
+from factorome.plotting.panels import expression, overview, results, sample_map, samples, selection
+
+factor = on_several_axes(samples.factor)
+scores = on_axes(samples.scores)
+heatmap = on_axes(expression.heatmap)
+variance = on_axes(overview.variance)
+stability = on_axes(overview.stability)
+tuning = on_several_axes(overview.tuning)
+shares = on_axes(overview.shares)
+enrichment = on_axes(results.enrichment)
+top_terms = on_axes(results.top_terms)
+pathways = on_axes(results.pathways)
+pvalues = on_several_axes(selection.pvalues)
+gene_embedding = on_several_axes(selection.gene_embedding)
+associations = on_axes(results.associations)
+matches = on_axes(results.matches)
+umap = on_axes(sample_map.umap)
+
+PLOTS: dict[str, Callable[..., Any]] = {
+    plot.__name__: plot
+    for plot in (
+        *(factor, scores, heatmap, variance, stability, tuning, shares, enrichment, top_terms),
+        *(pathways, pvalues, gene_embedding, associations, matches, umap),
+    )
+}
+__all__ = [*PLOTS, "PLOTS", "save"]

@@ -1,0 +1,1 @@
+"""Plots: `panels` lays each out as tables, and the rest draws those with matplotlib."""

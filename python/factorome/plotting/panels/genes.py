@@ -1,0 +1,48 @@
+"""A factor's strongest genes, and the names that plots give them."""
+
+import numpy as np
+import pandas as pd
+
+from factorome.analysis.views import view_rows
+from factorome.genes.sets import symbols_of
+from factorome.model.factorization import Factorization
+from factorome.plotting.panels.colours import sign_key
+from factorome.plotting.panels.panel import Axis, Panel, bar_panel, message, shorten
+
+
+def gene_labels(fit: Factorization, rows: np.ndarray, gene_symbols: str | None) -> pd.Index:
+    """The symbols of the genes at these rows, or their own names where they have none."""
+    genes = fit.genes.iloc[rows]
+    own = pd.Index(genes["gene"]) if "view" in genes and "gene" in genes else genes.index
+    column = gene_symbols or fit.info.get("parameters", {}).get("gene_symbols")
+    return symbols_of(genes, own.astype(str), column)
+
+
+def strongest(fit: Factorization, factor: str, rows: np.ndarray, most: int) -> np.ndarray:
+    """Those of the rows with the largest absolute loadings above 0, the strongest first."""
+    sizes = np.abs(fit.loadings[factor].to_numpy()[rows])
+    best = np.argpartition(-sizes, most)[:most] if most < len(rows) else np.arange(len(rows))
+    best = best[np.lexsort((best, -sizes[best]))]
+    return rows[best[sizes[best] > 0]]
+
+
+def gene_panels(fit: Factorization, factor: str, top: int, gene_symbols: str | None) -> list[Panel]:
+    """The strongest genes of each view, as bars."""
+    panels = []
+    for view, rows in view_rows(fit).items():
+        best = strongest(fit, factor, rows, top)
+        if not len(best):
+            panels.append(message(f"No gene of {view or 'the fit'} loads on {factor}."))
+            continue
+        loading = fit.loadings[factor].to_numpy()[best].astype(float)
+        table = pd.DataFrame(
+            {
+                "gene": gene_labels(fit, best, gene_symbols),
+                "x": loading,
+                "group": np.where(loading > 0, "up", "down"),
+            }
+        ).sort_values("x", ascending=False, kind="stable")
+        names = [shorten(gene, 28) for gene in table["gene"]]
+        title = f"{factor}: top genes" + f" of {shorten(view, 24)}" * bool(view)
+        panels.append(bar_panel(table, names, Axis("loading"), title=title, key=sign_key()))
+    return panels

@@ -1,0 +1,131 @@
+"""Fitted preprocessing: what is done to each block of samples, and how it is stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factorome.numerics.matrix.blocks import (
+    Block,
+    BlockMatrix,
+    Matrix,
+    RowSource,
+    dense,
+    scale_rows,
+    with_data,
+)
+from factorome.numerics.matrix.moments import sample_moments
+from factorome.preprocess.normalize import Normalizer
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples to transform, with what the transform must know of each."""
+
+    source: RowSource
+    kept: np.ndarray
+    groups: np.ndarray
+    design: sparse.csr_array
+    as_dense: bool
+    columns: np.ndarray | None = None  # the source's genes that the transform knows
+
+    def slices(self) -> list[slice]:
+        """Row ranges of the source that hold a kept sample."""
+        slices = self.source.slices(as_dense=self.as_dense)
+        return [rows for rows in slices if self.kept[rows].any()]
+
+    def read(self, rows: slice) -> tuple[Matrix, np.ndarray, np.ndarray]:
+        """The values, groups and design rows of the kept samples in this range."""
+        values, kept = self.source.read(rows), self.kept[rows]
+        if self.columns is not None:
+            values = values[:, self.columns]
+        if not kept.all():
+            values = values[kept]
+        if self.as_dense:
+            values = dense(values)
+        return values, self.groups[rows][kept], self.design[rows].toarray()[kept]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """``(normalised - design @ effects) / spread`` on ``columns``, then sample standardisation."""
+
+    normalizer: Normalizer
+    columns: np.ndarray
+    effects: np.ndarray | None  # terms x columns
+    spread: np.ndarray | None
+    scale_samples: bool
+
+    def matrix(self, samples: Samples) -> BlockMatrix:
+        """The transformed samples. Nothing is computed until a block is asked for."""
+        slices = samples.slices()
+        ends = np.cumsum([0, *(samples.kept[rows].sum() for rows in slices)]).tolist()
+        return BlockMatrix(
+            (ends[-1], len(self.columns)),
+            [slice(start, stop) for start, stop in pairwise(ends)],
+            lambda i: self._block(*samples.read(slices[i])),
+            samples.source.sparse and not samples.as_dense,
+            samples.source.in_memory,
+        )
+
+    def _block(self, raw: Matrix, groups: np.ndarray, design: np.ndarray) -> Block:
+        values = self.normalizer.apply(raw, groups, self.columns)
+        block = Block.plain(values) if self.effects is None else Block(values, design, self.effects)
+        if isinstance(values, np.ndarray):
+            values = block.to_dense()
+            block = Block.plain(values if self.spread is None else values / self.spread)
+        elif self.spread is not None:
+            values = with_data(values, values.data / self.spread[values.indices])
+            block = Block(values, block.left, block.right / self.spread)
+        return _standardise_samples(block) if self.scale_samples else block
+
+    def to_frame(self, genes: pd.Index) -> pd.DataFrame:
+        """The per-gene state, over all the genes that size factors use."""
+        used = np.zeros(len(genes), bool)
+        used[self.columns] = True
+        state: dict[str, np.ndarray] = {"used": used}
+        state |= {f"mean_{i}": row for i, row in enumerate(self.normalizer.means)}
+        state |= {f"log_mean_{i}": row for i, row in enumerate(self.normalizer.log_means)}
+        for name, rows in (("effect", self.effects), ("spread", self.spread)):
+            for i, row in enumerate(() if rows is None else np.atleast_2d(rows)):
+                state[f"{name}_{i}"] = np.zeros(len(genes))
+                state[f"{name}_{i}"][used] = row
+        return pd.DataFrame(state, index=genes)
+
+    @classmethod
+    def from_frame(cls, record: Mapping[str, Any], state: pd.DataFrame) -> "Transform":
+        """Rebuild the transform for the genes in the rows of ``state``."""
+
+        def stored(name: str) -> np.ndarray:
+            return state.filter(regex=rf"^{name}_\d+$").to_numpy(float).T
+
+        columns = np.flatnonzero(state["used"])
+        effects, spread = stored("effect")[:, columns], stored("spread")[:, columns]
+        a, b = record["dispersion_trend"]
+        return cls(
+            Normalizer(
+                record["normalize"], stored("mean"), stored("log_mean"), (a, b), record["limit"]
+            ),
+            columns,
+            effects if len(effects) else None,
+            spread[0] if len(spread) else None,
+            record["scale"] == "samples",
+        )
+
+
+def _standardise_samples(block: Block) -> Block:
+    mean, spread = sample_moments(block)
+    factors = 1 / np.where(spread > 0, spread, 1.0)
+    if isinstance(block.values, np.ndarray):
+        centred = block.values - mean[:, None]
+        centred *= factors[:, None]
+        return Block.plain(centred)
+    return Block(
+        scale_rows(block.values, factors),
+        np.column_stack([block.left, mean]) * factors[:, None],
+        np.vstack([block.right, np.ones(block.values.shape[1])]),
+    )
