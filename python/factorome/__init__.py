@@ -6,6 +6,8 @@ Each public name is imported on first use, so ``import factorome`` loads no heav
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from factorome.public import PUBLIC_NAMES
+
 __version__ = "0.99.0"
 
 if TYPE_CHECKING:
@@ -40,43 +42,14 @@ if TYPE_CHECKING:
     from factorome.reporting.page import report as report
 
 _SUBPACKAGES = ("datasets", "pl")
-_HOMES = {
-    "Factorization": "model.factorization",
-    "FactoromeWarning": "model.errors",
-    "InputError": "model.errors",
-    "Preprocess": "preprocess.prepare",
-    "Tuning": "model.tuning",
-    "annotate": "analysis.annotation",
-    "associate": "analysis.association.associate",
-    "cross_svd": "methods.svd.cross_svd",
-    "embed": "analysis.embedding",
-    "enrich": "analysis.enrichment.enrich",
-    "from_r": "bridge.from_r",
-    "hosvd": "methods.svd.hosvd",
-    "join_orthologs": "assemble.orthologs",
-    "load": "io.fit.file",
-    "match_factors": "analysis.matching",
-    "multiomics": "methods.svd.multiomics",
-    "pca": "methods.svd.pca",
-    "plier": "methods.plier.fit",
-    "project": "analysis.projection",
-    "pseudobulk": "assemble.pseudobulk",
-    "read": "io.read",
-    "read_gene_sets": "io.formats.gene_set_files",
-    "report": "reporting.page",
-    "save": "io.fit.file",
-    "select_genes": "analysis.selection.select",
-    "sparse_cp": "methods.cp.fit",
-    "tune_cp": "methods.cp.tune",
-}
-__all__ = [*_HOMES, *_SUBPACKAGES]
+__all__ = [*PUBLIC_NAMES, *_SUBPACKAGES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return import_module(f"{__name__}.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in PUBLIC_NAMES:
+        return getattr(import_module(f"{__name__}.{PUBLIC_NAMES[name].module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

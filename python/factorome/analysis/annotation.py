@@ -8,6 +8,7 @@ import pandas as pd
 from factorome.io.fit.anndata_slots import DEFAULT_KEY, slot_names, summary
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option
 
 
 def annotate(
@@ -42,7 +43,9 @@ def annotate(
             f"and a {type(fit).__name__}."
         )
     if not isinstance(key_added, str) or not key_added or "/" in key_added:
-        raise InputError(f"`key_added` must be a name without a slash, not {key_added!r}.")
+        raise InputError(
+            f"{Option('key_added')} must be a name without a slash, not {key_added!r}."
+        )
     parts: list[tuple[Any, str | None]]
     if hasattr(adata, "mod"):
         parts = [(adata.mod[name], name) for name in _views(fit) if name in adata.mod]
@@ -60,7 +63,7 @@ def annotate(
     if fit.rank and (absent := np.isnan(scores[:, 0])).any():
         warn(
             f"The fit lacks samples {name_some(adata.obs_names[absent])}, so their scores are NaN. "
-            "`project` scores new samples."
+            f"{Function('project')} scores new samples."
         )
     return adata
 
@@ -96,9 +99,9 @@ def _choose_view(adata: Any, fit: Factorization, view: str | None) -> str | None
     if view is None and len(fitting) == 1:
         return fitting[0]
     raise InputError(
-        f"Say with `view` which of the fit's inputs these data are: {name_some(views)}."
+        f"Say with {Option('view')} which of the fit's inputs these data are: {name_some(views)}."
         if views
-        else "This fit has one input: leave `view` out."
+        else f"This fit has one input: leave {Option('view')} out."
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError, whole_number
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option
 from factorome.model.seeds import as_seed
 
 
@@ -38,12 +39,12 @@ def embed(
         Samples x ``UMAP1``, ``UMAP2``, ...
     """
     if not isinstance(fit, Factorization):
-        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     scores = fit.scores[fit.resolve_factors(factors)]
     n_components = whole_number(n_components, "n_components")
     n_neighbors = whole_number(n_neighbors, "n_neighbors", least=2)
     if not isinstance(min_dist, int | float) or not 0 <= min_dist <= 1:
-        raise InputError(f"`min_dist` must lie between 0 and 1, not {min_dist!r}.")
+        raise InputError(f"{Option('min_dist')} must lie between 0 and 1, not {min_dist!r}.")
     if not scores.shape[1]:
         raise InputError("There are no factors, so there is nothing to embed.")
     if len(scores) < n_components + 2:
@@ -55,7 +56,7 @@ def embed(
         from umap import UMAP
     except ImportError as error:
         raise ImportError(
-            "`embed` needs umap-learn: install it, or factorome's extra `umap`."
+            f"{Function('embed')} needs umap-learn: install it, or factorome's extra `umap`."
         ) from error
     reducer = UMAP(
         n_neighbors=min(n_neighbors, len(scores) - 1),

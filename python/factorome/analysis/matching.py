@@ -8,6 +8,7 @@ from factorome.analysis.views import ONLY_VIEW, view_rows
 from factorome.genes.sets import MIN_SHARED_GENES, locate_genes, mean_by_symbol, symbols_of
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Setting
 
 CHANCE_LEVEL = 0.05
 
@@ -93,8 +94,8 @@ def _shared_loadings(
     if len(first) < MIN_SHARED_GENES:
         raise InputError(
             f"The fits share only {len(first)} genes: one names them like "
-            f"{name_some(a.gene_names[:3])}, the other like {name_some(b.gene_names[:3])}. "
-            "Pass a column of the gene table that names them alike as `gene_symbols=`."
+            f"{name_some(a.gene_names[:3])}, the other like {name_some(b.gene_names[:3])}. Pass a "
+            f"column of the gene table that names them alike as {Setting('gene_symbols')}."
         )
     return first, second
 

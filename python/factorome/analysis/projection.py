@@ -10,6 +10,7 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 from factorome.numerics.matrix.least_squares import sample_scores
 from factorome.numerics.matrix.moments import profile
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
@@ -53,9 +54,11 @@ def project(
         squared loadings on those. A warning says so when genes are absent.
     """
     if not isinstance(fit, Factorization):
-        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     if not isinstance(min_coverage, int | float) or not 0 <= min_coverage <= 1:
-        raise InputError(f"`min_coverage` must be a fraction from 0 to 1, not {min_coverage!r}.")
+        raise InputError(
+            f"{Option('min_coverage')} must be a fraction from 0 to 1, not {min_coverage!r}."
+        )
     rule = fit.info.get("projection", {"refusal": "This fit cannot score new samples."})
     if "refusal" in rule:
         raise InputError(rule["refusal"])
@@ -82,8 +85,8 @@ def _preprocessed(fit: Factorization, expression: Expression, rescale: bool) -> 
         return replay(record, fit.support["preprocess"], expression, allow_missing=allow_missing)
     if len(expression.samples) < FEWEST_TO_RESCALE:
         raise InputError(
-            f"`rescale` needs a cohort of {FEWEST_TO_RESCALE} or more samples, and the data have "
-            f"{len(expression.samples)}. Leave it out to use the fit's own preprocessing."
+            f"{Option('rescale')} needs a cohort of {FEWEST_TO_RESCALE} or more samples, and the "
+            f"data have {len(expression.samples)}. Leave it out to use the fit's own preprocessing."
         )
     options = Preprocess(
         normalize=_normalization_of_cohort(record, expression),
@@ -115,8 +118,8 @@ def _coverage(model: pd.DataFrame, genes: pd.Index, least: float) -> dict[str, A
         raise InputError(
             f"The data have {shared.sum():,} of the fit's {len(model):,} genes, with {mean:.0%} of "
             f"its squared loadings. The fit's genes look like {name_some(model.index[:3])}; the "
-            f"data's like {name_some(genes[:3])}. Name the genes alike, with samples in rows; "
-            "for a small panel of genes, lower `min_coverage`."
+            f"data's like {name_some(genes[:3])}. Name the genes alike, with samples in rows; for "
+            f"a small panel of genes, lower {Option('min_coverage')}."
         )
     factors = dict(zip(model.columns, shares.tolist(), strict=True))
     return {"genes": len(model), "shared": int(shared.sum()), "factors": factors}

@@ -20,6 +20,7 @@ from factorome.io.tables.values import annotated
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression, dropped_table
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, dense
 from factorome.numerics.matrix.moments import profile
 
@@ -77,11 +78,17 @@ def join_orthologs(
     >>> adata = fo.join_orthologs(files, "Orthogroups.tsv", samples="s.csv")  # doctest: +SKIP
     """
     if not isinstance(data, Mapping) or len(data) < 2:
-        raise InputError("`data` must map the names of two or more species to their data.")
+        raise InputError(
+            f"{Option('data')} must map the names of two or more species to their data."
+        )
     if paralogs not in _RULES:
-        raise InputError(f"`paralogs` must be one of {', '.join(_RULES)}, not {paralogs!r}.")
+        raise InputError(
+            f"{Option('paralogs')} must be one of {', '.join(_RULES)}, not {paralogs!r}."
+        )
     if (min_species := whole_number(min_species, "min_species")) > len(data):
-        raise InputError(f"`min_species` is {min_species}, but there are {len(data)} species.")
+        raise InputError(
+            f"{Option('min_species')} is {min_species}, but there are {len(data)} species."
+        )
     names = [str(name) for name in data]
     sheet = None if samples is None else SampleTable.of(samples, encoding=encoding)
     sheets = _rows_by_species(sheet, names) if sheet else {}
@@ -130,7 +137,7 @@ def _load(
         if sheet:
             sheet.require(sheet.match(expression.samples.index), expression.samples.index)
     except InputError as error:
-        raise InputError(f"Species {name}: {error}") from None
+        raise InputError(f"Species {name}: {error.text}") from None
     return expression
 
 
@@ -175,7 +182,8 @@ def _joined_values(
     require_memory(
         24 * stored if stays_sparse else 8 * shape[0] * shape[1],
         f"Joining {shape[0]:,} samples on {shape[1]:,} ortholog groups",
-        f"Combine cells with pseudobulk first. Sparse data stay so with min_species={len(sizes)}.",
+        "Combine cells with pseudobulk first. Sparse data stay so with "
+        f"{Setting('min_species', len(sizes))}.",
     )
     blocks, values, start = [], np.empty((0 if stays_sparse else shape[0], shape[1])), 0
     for name, source, size in zip(species, sources, sizes, strict=True):

@@ -14,6 +14,7 @@ from factorome.model.design import level_codes
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression, dropped_table
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.group_sums import group_sums
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def pseudobulk(
     >>> fit = fo.sparse_cp(bulk, modes=["donor", "cell_type"])  # doctest: +SKIP
     """
     if how not in ("auto", "sum", "mean"):
-        raise InputError(f"`how` must be 'auto', 'sum' or 'mean', not {how!r}.")
+        raise InputError(f"{Option('how')} must be 'auto', 'sum' or 'mean', not {how!r}.")
     min_cells = whole_number(min_cells, "min_cells")
     expression, cells = _values_and_cells(data, layer)
     by = _checked_columns(by, cells)
@@ -107,8 +108,8 @@ def _checked_columns(by: str | Sequence[str], cells: pd.DataFrame) -> list[str]:
     names = [by] if isinstance(by, str) else list(by)
     if not names or len(set(names)) < len(names) or not set(names) <= set(cells.columns):
         raise InputError(
-            f"`by` must name different columns of the cell table, not {names}. "
-            f"Its columns: {name_some(cells.columns, 30) or 'none'}."
+            f"{Option('by')} must name different columns of the cell table, not {names}. Its "
+            f"columns: {name_some(cells.columns, 30) or 'none'}."
         )
     return names
 
@@ -149,8 +150,8 @@ def _check_levels(groups: pd.DataFrame, sizes: np.ndarray, min_cells: int) -> No
         fault = f"No group of {name} {name_some(lost.index)} has {min_cells} cells or more"
         if position == 0:
             raise InputError(
-                f"{fault}, so it would be lost. Give min_cells={lost.min()} to keep every {name}, "
-                "or remove those cells first."
+                f"{fault}, so it would be lost. Give {Setting('min_cells', lost.min())} to keep "
+                f"every {name}, or remove those cells first."
             )
         warn(f"{fault}, so it is absent from the result. Lower min_cells to keep it.")
 

@@ -16,8 +16,9 @@ from typing import Any
 import factorome
 from factorome.bridge.decode import Node, decode
 from factorome.bridge.encode import encode
-from factorome.bridge.wording import in_r_terms
-from factorome.model.errors import FactoromeWarning, InputError
+from factorome.bridge.wording import in_r
+from factorome.model.errors import FactoromeWarning, InputError, text_of_error
+from factorome.model.mentions import Setting, spelled
 
 
 def require_version(version: str) -> None:
@@ -60,7 +61,7 @@ class Call:
         ):
             warnings.simplefilter("always", FactoromeWarning)
             outcome, value = self._outcome(request)
-        texts = dict.fromkeys(in_r_terms(str(warning.message)) for warning in caught)
+        texts = dict.fromkeys(spelled(text_of_error(w.message), in_r) for w in caught)
         outcome["warnings"] = list(texts)
         self._reply = encode({**outcome, "value": None})
         self._reply["items"][-1] = value
@@ -78,11 +79,11 @@ class Call:
         except KeyboardInterrupt:
             outcome = {"status": "interrupted"}
         except (InputError, OSError) as error:
-            outcome = {"status": "refused", "message": in_r_terms(str(error))}
+            outcome = {"status": "refused", "message": spelled(text_of_error(error), in_r)}
         except Exception as error:
             outcome = {
                 "status": "failed",
-                "message": in_r_terms(f"{type(error).__name__}: {error}"),
+                "message": f"{type(error).__name__}: {error}",
                 "traceback": traceback.format_exc(),
             }
         return outcome, encode(None)
@@ -128,7 +129,7 @@ def _check_options(
         signature.bind(*arguments, **options)
     except TypeError as error:
         known = [p.name for p in signature.parameters.values() if p.kind is p.KEYWORD_ONLY]
-        names = ", ".join(f"{name}=" for name in known) or "none"
+        names = ", ".join(str(Setting(name)) for name in known) or "none"
         raise InputError(
             f"The call does not fit: {error}. Give options by their full names: {names}."
         ) from None

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from factorome.model.errors import InputError
 from factorome.model.expression import DROPPED_KEY, NORMALIZED_KEY, dropped_table, join_dropped
+from factorome.model.mentions import Option
 from factorome.numerics.matrix.blocks import RowSource
 from factorome.numerics.matrix.moments import profile
 
@@ -121,8 +122,8 @@ def anndata_fields(data: Any) -> dict[str, Any]:
     """The parts of a SummarizedExperiment. ``obsm``, ``varm`` and ``uns`` become its metadata."""
     if data.isbacked:
         raise InputError(
-            "R cannot take a backed file from Python. Leave out `backed`, or open the file with "
-            "HDF5Array::H5ADMatrix(), which stays on disk."
+            f"R cannot take a backed file from Python. Leave out {Option('backed')}, or open the "
+            "file with HDF5Array::H5ADMatrix(), which stays on disk."
         )
     layers = {name: values for name, values in data.layers.items() if name is not None}
     if data.X is not None:

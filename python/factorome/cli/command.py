@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 import factorome as fo
 from factorome.cli.messages import reported
+from factorome.model.mentions import Option
 
 
 class _Sectioned(TyperCommand):
@@ -81,6 +82,6 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
 
 def refuse_foreign(options: Mapping[str, Any], function: Callable[..., Any], subject: str) -> None:
     """Refuse the options that ``function`` does not take, rather than ignore them."""
-    if foreign := [f"`{name}`" for name in options if name not in parameters_of(function)]:
+    if foreign := [f"{Option(name)}" for name in options if name not in parameters_of(function)]:
         them = "them" if len(foreign) > 1 else "it"
         raise fo.InputError(f"{subject} does not take {', '.join(foreign)}. Leave {them} out.")

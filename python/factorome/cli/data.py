@@ -22,6 +22,7 @@ from factorome.cli.options import (
     option,
 )
 from factorome.cli.outputs import check_data, check_file, placed, put_data
+from factorome.model import mentions
 
 
 class Slots(TypedDict, total=False):
@@ -81,7 +82,7 @@ def join_orthologs(
 ) -> None:
     """Join one file a species by an ortholog table."""
     if "orthologs" not in joining:
-        raise fo.InputError("Give the ortholog table with `orthologs`.")
+        raise fo.InputError(f"Give the ortholog table with {mentions.Option('orthologs')}.")
     _write(Source(data, reading, joining), out, overwrite)
 
 
@@ -94,7 +95,9 @@ def _whole(source: Source, out: Path) -> Any:
     """The data as one container, of the kind that ``out`` can hold."""
     values, layer = source.load()
     if layer is not None:
-        raise fo.InputError("This command writes the data as they are. Leave `layer` out.")
+        raise fo.InputError(
+            f"This command writes the data as they are. Leave {mentions.Option('layer')} out."
+        )
     if isinstance(values, dict) or hasattr(values, "mod") != (out.suffix.lower() == ".h5mu"):
         raise fo.InputError(
             "Only the unpooled modalities of an .h5mu file can be written as .h5mu, and only so."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 import factorome as fo
+from factorome import public
 from factorome.cli import syntax
 from factorome.cli.command import parameters_of, refuse_foreign
 from factorome.cli.inputs import Source, gene_set_options, view_names
@@ -26,8 +27,9 @@ from factorome.cli.options import (
 )
 from factorome.cli.outputs import TUNING_PLOT, ResultFolder, put_table
 from factorome.cli.results import Results, record_of
+from factorome.model.mentions import Option
 
-METHODS = ("sparse-cp", "pca", "hosvd", "cross-svd", "multiomics", "plier")
+METHODS = tuple(method.shell for method in public.METHODS.values())
 _TAKE_SEVERAL = ("cross-svd", "multiomics")
 _BY_MODE = "N|MODE=N,..."
 
@@ -90,7 +92,9 @@ def run(
     """
     method = method.lower().replace("_", "-")
     if method not in METHODS:
-        raise fo.InputError(f"`method` must be one of {', '.join(METHODS)}, not {method!r}.")
+        raise fo.InputError(
+            f"{Option('method')} must be one of {', '.join(METHODS)}, not {method!r}."
+        )
     source = Source(data, reading, joining, pooling)
     folder = _folder(out, overwrite, source, tensor, naming.get("gene_sets", []))
     fitter = getattr(fo, method.replace("-", "_"))
@@ -99,7 +103,7 @@ def run(
     takes = parameters_of(fitter)
     _require({**options, **naming}, fitter, method)
     if "gene_symbols" in naming and "gene_sets" not in naming:
-        raise fo.InputError("`gene_symbols` needs `gene_sets`.")
+        raise fo.InputError(f"{Option('gene_symbols')} needs {Option('gene_sets')}.")
 
     sets = gene_set_options(naming)
     values, layer = source.load(several=method in _TAKE_SEVERAL)
@@ -158,7 +162,7 @@ def _require(options: Mapping[str, Any], fitter: Callable[..., Any], subject: st
     """What a method takes by position after the data, it cannot do without in the shell."""
     for parameter in list(parameters_of(fitter).values())[1:]:
         if parameter.kind is parameter.POSITIONAL_OR_KEYWORD and parameter.name not in options:
-            raise fo.InputError(f"{subject} needs `{parameter.name}`. See --help.")
+            raise fo.InputError(f"{subject} needs {Option(parameter.name)}. See --help.")
 
 
 def _data_options(values: Any, layer: Any, preprocessing: Mapping[str, Any]) -> dict[str, Any]:
@@ -189,8 +193,8 @@ def _check_later_steps(values: Any, sets: Mapping[str, Any], associating: Associ
         wanted: Any = [given] if isinstance(given, str) else given
         if unknown := [column for column in wanted if column not in values.obs]:
             raise fo.InputError(
-                f"`{name}` names {name_some(unknown)}, which the sample table lacks. "
-                f"Its columns: {name_some(values.obs.columns, 30) or 'none'}."
+                f"{Option(name)} names {name_some(unknown)}, which the sample table lacks. Its "
+                f"columns: {name_some(values.obs.columns, 30) or 'none'}."
             )
     if "gene_sets" in sets:
         symbols = symbols_of(values.var, values.var_names, sets.get("gene_symbols"))

@@ -8,6 +8,7 @@ from typing import Any
 import factorome as fo
 from factorome.cli.outputs import FIT
 from factorome.cli.syntax import for_input
+from factorome.model.mentions import Option
 
 
 def named_paths(arguments: Sequence[str]) -> dict[str, Path]:
@@ -38,7 +39,7 @@ class Source:
             (self.pooling, "by", "--pseudobulk"),
         ):
             if options and lead not in options:
-                raise fo.InputError(f"`{next(iter(options))}` needs {flag}.")
+                raise fo.InputError(f"{Option(next(iter(options)))} needs {flag}.")
 
     @property
     def files(self) -> list[str | Path]:
@@ -62,8 +63,8 @@ class Source:
         else:
             raise fo.InputError(
                 f"{len(paths)} inputs were given where one is needed. Species are joined with "
-                "`orthologs`, a sample table is given with `samples`, and a file for each sample "
-                "by naming their folder."
+                f"{Option('orthologs')}, a sample table is given with {Option('samples')}, and a "
+                "file for each sample by naming their folder."
             )
         return (self._pooled(data, layer), None) if self.pooling else (data, layer)
 
@@ -94,7 +95,7 @@ class Source:
                 decimal=shared.get("decimal"),
             )
         if isinstance(layer := self._layer(list(paths), True), dict):
-            raise fo.InputError("Species that are joined must all use the same `layer`.")
+            raise fo.InputError(f"Species that are joined must all use the same {Option('layer')}.")
         if self.pooling and "samples" not in shared:  # joined cells could not stay sparse
             by = [column for column in self.pooling["by"] if column != "species"]
             pooling = {**self.pooling, "by": by, "layer": layer}
@@ -154,12 +155,14 @@ def gene_set_options(naming: Mapping[str, Any]) -> dict[str, Any]:
     organism = {"organism": options.pop("organism")} if "organism" in options else {}
     if "gene_sets" not in options:
         if organism:
-            raise fo.InputError("`organism` needs `gene_sets`.")
+            raise fo.InputError(f"{Option('organism')} needs {Option('gene_sets')}.")
         return options
     try:
         return options | {"gene_sets": open_gene_sets(options["gene_sets"], **organism)}
     except fo.InputError as error:
-        if not any(f"{name}=" in str(error) for name in ("encoding", "separator", "sheet")):
+        if not {"encoding", "separator", "sheet"} & {
+            getattr(m, "name", "") for m in error.mentions
+        }:
             raise
         hint = "For gene sets, give that to `factorome gene-sets`, which rewrites them as GMT."
-        raise fo.InputError(f"{error} {hint}") from error
+        raise fo.InputError(f"{error.text} {hint}") from error

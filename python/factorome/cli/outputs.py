@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import factorome as fo
+from factorome.model.mentions import Option
 
 FIT, REPORT, RECORD = "fit.h5ad", "report.html", "factorome.txt"
 TUNING_PLOT = "tuning.png"
@@ -23,15 +24,21 @@ Sources = Iterable[str | Path]
 def _refuse_input(path: Path, inputs: Sources) -> None:
     for source in (Path(source).expanduser() for source in inputs):
         if path.resolve() == source.resolve():
-            raise fo.InputError(f"{path} is an input, so it cannot take results. Change `out`.")
+            raise fo.InputError(
+                f"{path} is an input, so it cannot take results. Change {Option('out')}."
+            )
 
 
 def _require_writable(folder: Path) -> None:
     nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
     if not nearest.is_dir():
-        raise fo.InputError(f"{nearest} is a file, where a folder is needed. Change `out`.")
+        raise fo.InputError(
+            f"{nearest} is a file, where a folder is needed. Change {Option('out')}."
+        )
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise fo.InputError(f"You have no permission to write in {nearest}. Change `out`.")
+        raise fo.InputError(
+            f"You have no permission to write in {nearest}. Change {Option('out')}."
+        )
 
 
 @dataclass(frozen=True)
@@ -63,12 +70,12 @@ class ResultFolder:
         if earlier and not (self.path / RECORD).is_file():
             raise fo.InputError(
                 f"{self.path} holds {listed}, which no run of factorome put there. Results need "
-                "these names: move the files, or change `out`."
+                f"these names: move the files, or change {Option('out')}."
             )
         if earlier and not self.overwrite:
             raise fo.InputError(
-                f"{self.path} already holds results ({listed}). "
-                "Add `overwrite` to replace them, or change `out`."
+                f"{self.path} already holds results ({listed}). Add {Option('overwrite')} to "
+                f"replace them, or change {Option('out')}."
             )
         return self
 
@@ -87,10 +94,14 @@ class ResultFolder:
 def check_file(path: Path, suffixes: Sequence[str], overwrite: bool, inputs: Sources) -> None:
     """Refuse a file that cannot be written, or whose writing would lose something unasked."""
     if not path.name.lower().endswith(tuple(suffixes)) or path.is_dir():
-        raise fo.InputError(f"`out` must be a file that ends in {', '.join(suffixes)}: {path}.")
+        raise fo.InputError(
+            f"{Option('out')} must be a file that ends in {', '.join(suffixes)}: {path}."
+        )
     _refuse_input(path, inputs)
     if path.exists() and not overwrite:
-        raise fo.InputError(f"{path} exists. Add `overwrite` to replace it, or change `out`.")
+        raise fo.InputError(
+            f"{path} exists. Add {Option('overwrite')} to replace it, or change {Option('out')}."
+        )
     _require_writable(path.parent)
 
 

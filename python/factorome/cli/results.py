@@ -81,7 +81,7 @@ class Results:
             except fo.InputError as refusal:
                 if asked:
                     raise
-                logger.info("There is no %s.csv. %s", name, refusal)
+                logger.info("There is no %s.csv. %s", name, refusal.text)
             else:
                 self._put(name, table)
 

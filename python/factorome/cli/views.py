@@ -22,6 +22,7 @@ from factorome.cli.options import (
 )
 from factorome.cli.outputs import FIT, REPORT, ResultFolder, check_file, placed
 from factorome.cli.results import Results
+from factorome.model.mentions import Option
 
 Values = Annotated[str | None, option("PATH", "The data that were fitted, for heatmaps.")]
 
@@ -126,7 +127,7 @@ def export(
 def _values(data: str | None, reading: Reading) -> dict[str, Any]:
     if data is None:
         if reading:
-            raise fo.InputError(f"`{next(iter(reading))}` needs --data.")
+            raise fo.InputError(f"{Option(next(iter(reading)))} needs --data.")
         return {}
     values, layer = Source([data], reading).load()
     return {"data": values, "layer": layer}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -140,8 +141,8 @@ def _design(
     n_absent = round(absent * total * n_times)
     if n_absent > len(spare):
         raise InputError(
-            f"absent={absent} would leave a colony or a time point with no sample. "
-            f"At most {len(spare)} of the {total * n_times} samples can be absent."
+            f"{Setting('absent', absent)} would leave a colony or a time point with no sample. At "
+            f"most {len(spare)} of the {total * n_times} samples can be absent."
         )
     species = _numbered("sp", n_species)
     colonies = [f"{s}_{c}" for s in species for c in _numbered("col", n_colonies)]

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from factorome.model.errors import InputError, name_some, whole_number
+from factorome.model.mentions import Option, Setting
 
 GeneSets = dict[str, list[str]]
 
@@ -72,8 +73,8 @@ def symbols_of(genes: pd.DataFrame, names: pd.Index, gene_symbols: str | None) -
         return names.astype(object)
     if gene_symbols not in genes.columns:
         raise InputError(
-            f"gene_symbols={gene_symbols!r} is not a column of the gene table. "
-            f"Its columns are: {name_some(list(genes.columns)) or 'none'}."
+            f"{Setting('gene_symbols', gene_symbols)} is not a column of the gene table. Its "
+            f"columns are: {name_some(list(genes.columns)) or 'none'}."
         )
     pairs = zip(genes[gene_symbols], names, strict=True)
     return pd.Index([as_name(symbol) or name for symbol, name in pairs], dtype=object)
@@ -188,7 +189,7 @@ def match_gene_sets(
         raise InputError(
             f"None of the {len(sets):,} gene sets has {limit} genes in the data: they share "
             f"{shared:,} genes with it, and the largest set has {sizes.max()} of them. "
-            "Use a library that covers these genes, or change the size limits (min_size=)."
+            f"Use a library that covers these genes, or lower {Option('min_size')}."
         )
     return everything.keep_sets(usable)
 
@@ -213,8 +214,11 @@ def _few_genes_message(
     }
     best = max(hits, key=lambda column: hits[column], default=None)
     if best is not None and hits[best] > shared:
-        return problem + f"Pass gene_symbols={best!r}: that column matches {hits[best]:,} genes."
+        return (
+            problem
+            + f"Pass {Setting('gene_symbols', best)}: that column matches {hits[best]:,} genes."
+        )
     return problem + (
         "Add the sets' kind of identifier as a column of the gene table and name it in "
-        "gene_symbols=, or use gene sets made for this species and these identifiers."
+        f"{Setting('gene_symbols')}, or use gene sets made for this species and these identifiers."
     )

@@ -13,6 +13,7 @@ from factorome.io.tables.layout import LAYOUTS
 from factorome.io.tables.sample_table import SampleTable, TableSource, attach_samples
 from factorome.io.tables.text import existing_path
 from factorome.model.errors import InputError, whole_number
+from factorome.model.mentions import Option, Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -81,12 +82,14 @@ def read(
     >>> adata = fo.read("counts.csv", samples="samples.xlsx")  # doctest: +SKIP
     """
     if not isinstance(path, str | PathLike):
-        raise InputError(f"`path` must name a file or a folder, not be a {type(path).__name__}.")
+        raise InputError(
+            f"{Option('path')} must name a file or a folder, not be a {type(path).__name__}."
+        )
     source = existing_path(path)
     if layout is not None and layout not in LAYOUTS:
-        raise InputError(f"`layout` must be one of {', '.join(LAYOUTS)}, not {layout!r}.")
+        raise InputError(f"{Option('layout')} must be one of {', '.join(LAYOUTS)}, not {layout!r}.")
     if decimal not in (None, ".", ","):
-        raise InputError(f"`decimal` must be '.' or ',', not {decimal!r}.")
+        raise InputError(f"{Option('decimal')} must be '.' or ',', not {decimal!r}.")
     notes = (annotation,) if isinstance(annotation, str) else tuple(annotation or ())
     line = None if header is None else whole_number(header, "header")
     options = TableOptions(layout, id_column, notes, line, separator, decimal, encoding, sheet)
@@ -106,7 +109,7 @@ def read_values(
     data = _read_object(path, options.encoding, backed)
     if data is not None:
         unused = options._replace(decimal=None, encoding=None)._asdict()
-        if given := [f"{name}=" for name, value in unused.items() if value]:
+        if given := [str(Setting(name)) for name, value in unused.items() if value]:
             raise InputError(f"{path.name} is no table, so leave out {' and '.join(given)}.")
     elif path.is_dir():
         sample_file = samples.cells.path if samples and samples.cells else None

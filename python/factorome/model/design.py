@@ -10,6 +10,7 @@ from natsort import natsorted
 
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression, as_expression, dropped_table, join_dropped
+from factorome.model.mentions import Function, Option
 
 GENES = "genes"
 
@@ -29,8 +30,8 @@ def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
     """A column of the sample table with a value for every sample. ``role`` names the option."""
     if name not in samples.columns:
         raise InputError(
-            f"`{role}` names {name!r}, which is not a column of the sample table. "
-            f"Its columns: {name_some(samples.columns, 30) or 'none'}."
+            f"{Option(role)} names {name!r}, which is not a column of the sample table. Its "
+            f"columns: {name_some(samples.columns, 30) or 'none'}."
         )
     column = samples[name]
     if column.isna().any():
@@ -61,9 +62,10 @@ class Design:
         names = (modes,) if isinstance(modes, str) else tuple(modes)
         if len(set(names)) < max(2, len(names)) or GENES in names:
             raise InputError(
-                "`modes` must name two or more different columns of the sample table, besides the "
-                f"genes, not {list(names)}. Its columns: "
-                f"{name_some(samples.columns, 30) or 'none'}. For one mode, use `pca` or `plier`."
+                f"{Option('modes')} must name two or more different columns of the sample table, "
+                f"besides the genes, not {list(names)}. Its columns: "
+                f"{name_some(samples.columns, 30) or 'none'}. For one mode, use {Function('pca')} "
+                f"or {Function('plier')}."
             )
         levels, codes = zip(
             *(level_codes(sample_column(samples, name, "modes")) for name in names), strict=True
@@ -91,7 +93,7 @@ def as_tensor_input(
     """
     if isinstance(data, np.ndarray) or hasattr(data, "dims"):
         if modes is not None:
-            raise InputError("An array's own axes are its modes: leave `modes` out.")
+            raise InputError(f"An array's own axes are its modes: leave {Option('modes')} out.")
         return _unfold(data, layer, mask_var)
     names = [modes] if isinstance(modes, str) else list(modes if modes is not None else ())
     inside = [name for name in names if name in data] if isinstance(data, pd.DataFrame) else []
@@ -105,8 +107,8 @@ def as_tensor_input(
 def _unfold(tensor: Any, layer: str | None, mask_var: Any) -> tuple[Expression, list[str]]:
     if tensor.ndim < 3:
         raise InputError(
-            f"An array needs genes first and two or more further axes; this one has shape "
-            f"{tensor.shape}. Pass a table as an AnnData, with `modes`."
+            "An array needs genes first and two or more further axes; this one has shape "
+            f"{tensor.shape}. Pass a table as an AnnData, with {Option('modes')}."
         )
     if isinstance(tensor, np.ndarray):
         names = [f"mode{axis}" for axis in range(1, tensor.ndim)]

@@ -8,13 +8,33 @@ from types import FrameType
 
 import numpy as np
 
+from factorome.model.mentions import Mention, Option, in_python, parts_of, spelled
 
-class InputError(ValueError):
+
+class _Message(Exception):
+    """``str()`` is in Python's terms. ``text`` keeps the mentions, for R and the shell to spell."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(spelled(text, in_python))
+        self.text = text
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """The options and functions that the message names."""
+        return [part for part in parts_of(self.text) if not isinstance(part, str)]
+
+
+class InputError(_Message, ValueError):
     """The data or an option cannot be used. The message gives the cause and the remedy."""
 
 
-class FactoromeWarning(UserWarning):
+class FactoromeWarning(_Message, UserWarning):
     """Something that the user may want to act on."""
+
+
+def text_of_error(error: object) -> str:
+    """The text of any error or warning, with the mentions that ours hold."""
+    return error.text if isinstance(error, _Message) else str(error)
 
 
 def warn(message: str) -> None:
@@ -43,4 +63,4 @@ def whole_number(value: object, name: str, *, least: int = 1) -> int:
         and value >= least
     ):
         return int(value)
-    raise InputError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
+    raise InputError(f"{Option(name)} must be a whole number of at least {least}, not {value!r}.")

@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Phrase, Setting
 from factorome.numerics.matrix.blocks import RowSource
 from factorome.numerics.matrix.moments import profile
 
 NORMALIZED_KEY = "factorome_normalized"
 DROPPED_KEY = "factorome_dropped"
 _DROPPED_COLUMNS = pd.Index(["kind", "name", "reason"])
+_TABLES = Phrase("an AnnData or a samples-by-genes DataFrame", r="a table", shell="one table")
 _TEXT = pd.Index([], dtype=str).dtype
 
 
@@ -61,14 +63,16 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
     notes: Any = {}
     if isinstance(data, pd.DataFrame):
         if layer is not None:
-            raise InputError("`layer` needs an AnnData; a DataFrame has only its own values.")
+            raise InputError(
+                f"{Option('layer')} needs an AnnData; a DataFrame has only its own values."
+            )
         values, genes, samples = data, pd.DataFrame(index=data.columns), _index_table(data.index)
     elif all(hasattr(data, slot) for slot in ("obs", "var", "layers")) and not hasattr(data, "mod"):
         values, genes, samples, notes = _stored_values(data, layer), data.var, data.obs, data.uns
     else:
+        given = "an array" if hasattr(data, "dims") else type(data).__name__
         raise InputError(
-            "The data must be an AnnData or a samples-by-genes DataFrame, "
-            f"not {type(data).__name__}. `factorome.read` opens files."
+            f"The data must be {_TABLES}, not {given}. {Function('read')} opens files."
         )
     genes, samples = _with_text_names(genes), _with_text_names(samples)
     if not len(genes) or not len(samples):
@@ -112,11 +116,13 @@ def _stored_values(adata: Any, layer: str | None) -> Any:
         raise InputError(f"There is no layer {layer!r}. Layers: {name_some(layers) or 'none'}.")
     values = adata.X if layer is None else adata.layers[layer]
     if values is None:
-        raise InputError(f"The AnnData has no X. Pass `layer=`: {name_some(layers) or 'none'}.")
+        raise InputError(
+            f"The AnnData has no X. Pass {Setting('layer')}: {name_some(layers) or 'none'}."
+        )
     if getattr(values, "format", None) == "csc" and not sparse.issparse(values):
         raise InputError(
             "This file stores its values gene by gene (CSC), so it cannot be read in blocks of "
-            "samples. Load it with `.to_memory()`, or save it again with `X = X.tocsr()`."
+            f"samples. {LOAD_INTO_MEMORY}, or save it again with `X = X.tocsr()`."
         )
     return values
 
@@ -156,9 +162,11 @@ def _gene_mask(genes: pd.DataFrame, mask_var: Any) -> np.ndarray:
         mask_var = genes[mask_var]
     mask = np.asarray(mask_var)
     if mask.dtype != bool or mask.shape != (len(genes),):
-        raise InputError(f"`mask_var` must be True or False for each of the {len(genes):,} genes.")
+        raise InputError(
+            f"{Option('mask_var')} must be True or False for each of the {len(genes):,} genes."
+        )
     if not mask.any():
-        raise InputError("`mask_var` selects no gene.")
+        raise InputError(f"{Option('mask_var')} selects no gene.")
     return mask
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import factorome
 from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import Option
 from factorome.plotting.drawing import draw, new_axes
 from factorome.plotting.panels.panel import Panel
 
@@ -72,12 +73,12 @@ def _checked_options(
     given = {option: value for option, value in options.items() if value is not None}
     if "factor" in known and "factors" in given:
         given["factor"] = given.pop("factors")
-    if unknown := [f"`{option}`" for option in given if option not in known]:
-        takes = ", ".join(f"`{option}`" for option in known) or "no options"
+    if unknown := [f"{Option(option)}" for option in given if option not in known]:
+        takes = ", ".join(f"{Option(option)}" for option in known) or "no options"
         raise InputError(
             f"The plot {name!r} has no use for {name_some(unknown)}. It takes {takes}."
         )
     for option, parameter in known.items():
         if parameter.default is parameter.empty and option not in given:
-            raise InputError(f"The plot {name!r} needs `{option}`.")
+            raise InputError(f"The plot {name!r} needs {Option(option)}.")
     return given

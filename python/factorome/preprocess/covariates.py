@@ -9,6 +9,7 @@ from scipy import sparse
 
 from factorome.model.design import ordered_levels, sample_column
 from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import Setting
 
 Term = Mapping[str, Any]
 
@@ -21,7 +22,7 @@ def describe_term(samples: pd.DataFrame, name: str, role: str) -> dict[str, Any]
     levels = ordered_levels(column)
     if len(levels) == len(samples):
         raise InputError(
-            f"`{role}={name!r}` would leave nothing to fit: every sample has its own level."
+            f"{Setting(role, name)} would leave nothing to fit: every sample has its own level."
         )
     return {"name": name, "levels": [str(level) for level in levels]}
 

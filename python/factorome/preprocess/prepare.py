@@ -10,6 +10,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, dropped_table, join_dropped
+from factorome.model.mentions import Option, Phrase, Setting
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.moments import Profile, profile, regress_genes
 from factorome.preprocess.covariates import centres_genes, describe_term, design_matrix, group_codes
@@ -20,6 +21,7 @@ from factorome.preprocess.transform import Samples, Transform
 
 logger = logging.getLogger(__name__)
 
+_ALLOWED = Phrase('"auto", None or a Preprocess', '"auto", NULL or a preprocessParam()', "auto")
 _NORMALIZE_STEPS = {"log": "log1p", "pearson": "Pearson residuals", "vst": "variance stabilised"}
 _SCALE_STEPS = {
     "genes": "genes standardised",
@@ -61,9 +63,11 @@ class Preprocess:
         for name, steps in (("normalize", _NORMALIZE_STEPS), ("scale", _SCALE_STEPS)):
             value, choices = getattr(self, name), ["auto", *steps, None]
             if value not in choices:
-                raise InputError(f"`{name}` must be one of {choices}, not {value!r}.")
+                raise InputError(f"{Option(name)} must be one of {choices}, not {value!r}.")
         if not isinstance(self.within, str | None):
-            raise InputError(f"`within` must name one column of the sample table: {self.within!r}.")
+            raise InputError(
+                f"{Option('within')} must name one column of the sample table: {self.within!r}."
+            )
         if not isinstance(self.remove, str | None):
             object.__setattr__(self, "remove", tuple(self.remove))
         if self.top_genes is not None:
@@ -93,7 +97,7 @@ def as_preprocess(preprocess: object) -> Preprocess:
         return Preprocess(normalize=None, scale=None)
     if isinstance(preprocess, str) and preprocess == "auto":
         return Preprocess()
-    raise InputError(f'`preprocess` must be "auto", None or a Preprocess, not {preprocess!r}.')
+    raise InputError(f"{Option('preprocess')} must be {_ALLOWED}, not {preprocess!r}.")
 
 
 def prepare(
@@ -192,8 +196,8 @@ def _normalization(options: Preprocess, expression: Expression, seen: Profile) -
     if options.normalize and (expression.normalized or seen.lowest.min() < 0):
         evidence = expression.normalized or "they hold negative values"
         raise InputError(
-            f"`normalize={options.normalize!r}` needs counts, and these data are already "
-            f"normalised ({evidence}). Pass the counts, or leave `normalize` out."
+            f"{Setting('normalize', options.normalize)} needs counts, and these data are already "
+            f"normalised ({evidence}). Pass the counts, or leave {Option('normalize')} out."
         )
     return options.normalize
 

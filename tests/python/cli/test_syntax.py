@@ -3,7 +3,8 @@ from typer import BadParameter
 
 from factorome.cli import syntax
 from factorome.cli.inputs import named_paths
-from factorome.cli.messages import in_shell_terms
+from factorome.cli.messages import in_shell
+from factorome.model.mentions import Function, Option, Setting, spelled
 
 
 def test_lists_ranges_and_mappings():
@@ -48,12 +49,14 @@ def test_an_equals_sign_in_a_real_path_names_nothing(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("message", "expected"),
     [
-        ("Give `rng` or\n `rng=3`.", "Give --seed or --seed 3."),
-        ("Give backed=True, or decimal=','.", "Give --backed, or --decimal ','."),
-        ("Give decimal= (a mark) or `decimal=None`.", "Give --decimal (a mark) or --decimal none."),
-        ("`pca` and rng and 'rng=1' and a/rng=1.csv", "`pca` and rng and 'rng=1' and a/rng=1.csv"),
+        (f"Give {Option('rng')} or {Setting('rng', 3)}.", "Give --seed or --seed 3."),
+        (f"{Setting('backed', True)}, {Setting('decimal', ';')}", "--backed, --decimal ';'"),
+        (f"{Setting('decimal')}, {Setting('decimal', None)}", "--decimal, --decimal none"),
+        (f"{Setting('rank', 1)}, {Setting('rank', {'a': 2, 'b': 3})}", "--rank 1, --rank a=2,b=3"),
+        (f"{Function('pca')} or {Function('enrich')}", "--method pca or `factorome enrich`"),
+        ("The columns: `rng`, rng=1, `pca`", "The columns: `rng`, rng=1, `pca`"),
     ],
 )
-def test_messages_name_flags(message, expected):
-    flags = {"rng": "--seed", "backed": "--backed", "decimal": "--decimal"}
-    assert in_shell_terms(message, flags) == expected
+def test_messages_name_flags_and_leave_the_users_text_alone(message, expected):
+    flags = {"rng": "--seed", "backed": "--backed", "decimal": "--decimal", "rank": "--rank"}
+    assert spelled(message, lambda mention: in_shell(mention, flags)) == expected

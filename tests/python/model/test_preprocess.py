@@ -10,6 +10,7 @@ from scipy import sparse
 import factorome as fo
 from factorome.model.expression import as_expression
 from factorome.numerics.matrix import blocks
+from factorome.numerics.matrix.products import times, transposed_times
 from factorome.preprocess.prepare import prepare, replay
 
 RECIPES = [
@@ -110,8 +111,12 @@ def test_storage_and_block_size_do_not_matter(counts, recipe, tmp_path, monkeypa
     for data in (counts, thin, ad.read_h5ad(tmp_path / "thin.h5ad", backed="r"), lazy):
         matrix = prepared(data, recipe).matrix
         np.testing.assert_allclose(matrix.to_dense(), expected, atol=1e-8)
-        np.testing.assert_allclose(matrix.matmul(expected.T), expected @ expected.T, atol=1e-6)
-        np.testing.assert_allclose(matrix.rmatmul(expected), expected.T @ expected, atol=1e-6)
+        np.testing.assert_allclose(
+            times(matrix, expected.T, n_jobs=1), expected @ expected.T, atol=1e-6
+        )
+        np.testing.assert_allclose(
+            transposed_times(matrix, expected, n_jobs=1), expected.T @ expected, atol=1e-6
+        )
     if recipe.normalize != "pearson":
         assert all(sparse.issparse(block.values) for _, block in prepared(thin, recipe).matrix)
 

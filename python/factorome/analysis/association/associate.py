@@ -12,6 +12,7 @@ import pandas as pd
 from factorome.analysis.association.variables import UntestableError, Variable
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.stats.anova import FTest, averager, f_test
 from factorome.numerics.stats.fdr import benjamini_hochberg
 
@@ -65,7 +66,7 @@ def associate(
     held = [Variable.of(table[name]) for name in _column_names(table, adjust, "adjust")]
     units = _column_names(table, unit, "unit")
     if len(units) > 1:
-        raise InputError(f"`unit` names one column, not {name_some(units)}.")
+        raise InputError(f"{Option('unit')} names one column, not {name_some(units)}.")
     grouping = dict.fromkeys([*units, *fit.modes])
     groups = [Variable.of(table[name], as_levels=True) for name in grouping]
     study = _Study(fit, _own_scores(fit), groups, held, bool(units))
@@ -202,8 +203,8 @@ def _checked(test: FTest | None, covariate: Variable, n: int, level: str = "samp
     if test is None:
         raise UntestableError(
             f"{covariate.name!r} cannot be tested on these {n:,} values ({level}): it is constant, "
-            "has a level of its own for each of them, or is fixed by `adjust` or the design. "
-            "Choose a covariate whose values have independent replicates."
+            f"has a level of its own for each of them, or is fixed by {Option('adjust')} or the "
+            "design. Choose a covariate whose values have independent replicates."
         )
     return test
 
@@ -236,7 +237,7 @@ def _column_names(table: pd.DataFrame, names: Any, option: str) -> list[Any]:
     known = table.columns.drop_duplicates(keep=False)
     if unknown := [repr(name) for name in chosen if name not in known]:
         raise InputError(
-            f"`{option}` names {name_some(unknown)}, which must be exactly one column of the "
+            f"{Option(option)} names {name_some(unknown)}, which must be exactly one column of the "
             f"sample table. Its columns: {name_some(table.columns, 30) or 'none'}."
         )
     return chosen
@@ -249,6 +250,6 @@ def _warn_of_repeated_measures(table: pd.DataFrame, tested: list[Any]) -> None:
         if table[name].dropna().duplicated().any() and table[name].nunique() > 1:
             warn(
                 f"Several samples share a value of {name!r}, yet each was counted as independent, "
-                f"which makes P-values too small. Pass unit={name!r}."
+                f"which makes P-values too small. Pass {Setting('unit', name)}."
             )
             return

@@ -20,6 +20,7 @@ from factorome.genes.sets import (
 from factorome.io.formats.gene_set_files import read_gene_sets
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 
 _COLUMNS = {
     "factor": str,
@@ -87,9 +88,9 @@ def enrich(
         towards ``padj`` but have no row.
     """
     if not isinstance(fit, Factorization):
-        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     if method not in ("ora", "gsea"):
-        raise InputError(f'`method` must be "ora" or "gsea", not {method!r}.')
+        raise InputError(f'{Option("method")} must be "ora" or "gsea", not {method!r}.')
     top_genes = whole_number(top_genes, "top_genes")
     names = fit.resolve_factors(factors)
     if factors is None and "above_noise" in fit.factors:
@@ -186,7 +187,7 @@ def _held_out_links(
     fit: Factorization, names: list[str], own: dict[str, str] | None
 ) -> pd.DataFrame:
     if "prior" not in fit.support:
-        raise InputError("This fit has no gene sets of its own. Pass `gene_sets`.")
+        raise InputError(f"This fit has no gene sets of its own. Pass {Option('gene_sets')}.")
     links = fit.tables["pathways"]
     links = links[links["factor"].isin(names)]
     sizes = fit.support["prior"]["size"]

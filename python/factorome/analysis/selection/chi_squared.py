@@ -13,6 +13,7 @@ from factorome.analysis.selection.gene_vectors import (
 )
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 from factorome.numerics.stats.chi_squared import standard_scores, upper_tail
 from factorome.numerics.stats.fdr import benjamini_hochberg
 
@@ -37,9 +38,12 @@ def select_by_chi_squared(
     furthest out. Fits of several views add ``view``, and ``shared`` if the views' genes are paired.
     """
     if sigma not in ("sd", "null"):
-        raise InputError(f'`sigma` must be "sd" or "null", not {sigma!r}.')
+        raise InputError(f'{Option("sigma")} must be "sd" or "null", not {sigma!r}.')
     if by is not None and factors is not None:
-        raise InputError("`by` chooses the factors: pass `factors` or `by`, not both.")
+        raise InputError(
+            f"{Option('by')} chooses the factors: pass {Option('factors')} or {Option('by')}, not "
+            "both."
+        )
     tests: Iterable[Test]
     if by is not None:
         tests = covariate_tests(fit, by)

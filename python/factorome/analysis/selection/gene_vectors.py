@@ -11,6 +11,7 @@ from factorome.analysis.association.associate import associate, associate_values
 from factorome.analysis.association.variables import UntestableError
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.stats.fdr import benjamini_hochberg
 from factorome.numerics.svd.noise import follows_mean
 
@@ -52,7 +53,7 @@ def default_tests(fit: Factorization) -> Iterator[Test]:
     if "above_noise" not in fit.factors:
         warn(
             "This fit skipped the noise test, so every factor is tested, and factors of noise may "
-            "yield genes. Name the factors, or fit again without `resamples=0`."
+            f"yield genes. Name the factors, or fit again without {Setting('resamples', 0)}."
         )
     views = _views(fit)
     for factor in fit.factors.index:
@@ -71,8 +72,8 @@ def covariate_tests(fit: Factorization, by: str) -> Iterator[Test]:
     """In each view, the gene vectors that belong to the sample vectors associated with ``by``."""
     if not isinstance(by, str) or by not in fit.samples:
         raise InputError(
-            f"`by` must name one column of the sample table, not {by!r}. "
-            f"Its columns: {name_some(fit.samples.columns, 30) or 'none'}."
+            f"{Option('by')} must name one column of the sample table, not {by!r}. Its columns: "
+            f"{name_some(fit.samples.columns, 30) or 'none'}."
         )
     views = _views(fit)
     if "view_core" in fit.support:
@@ -134,7 +135,7 @@ def _by_view(fit: Factorization, by: str) -> dict[str | None, list[str]]:
     for view, refusal in refusals.items():
         if not chosen:
             raise refusal
-        warn(f"No genes are selected in {view}. {refusal}")
+        warn(f"No genes are selected in {view}. {refusal.text}")
     return chosen
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option, Setting
 from factorome.numerics.cp.choice import LEAST_FREQUENCY
 
 
@@ -46,9 +47,9 @@ def select_genes(
     inputs adds ``view``, and cross SVD adds ``shared``.
     """
     if not isinstance(fit, Factorization):
-        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     if not isinstance(fdr, int | float) or not 0 < fdr < 1:
-        raise InputError(f"`fdr` must lie between 0 and 1, not {fdr!r}.")
+        raise InputError(f"{Option('fdr')} must lie between 0 and 1, not {fdr!r}.")
     names = fit.resolve_factors(factors)
     rule = fit.info.get("selection")
     if rule == "chi_squared":
@@ -58,8 +59,9 @@ def select_genes(
         return select_by_chi_squared(fit, chosen, by=by, fdr=fdr, sigma=sigma)
     if by is not None or sigma != "sd":
         raise InputError(
-            "`by` and `sigma` belong to the chi-squared rule, which does not hold for sparse or "
-            "non-negative loadings. Find the factors with `associate`, and pass them as `factors`."
+            f"{Option('by')} and {Option('sigma')} belong to the chi-squared rule, which does not "
+            "hold for sparse or non-negative loadings. Find the factors with "
+            f"{Function('associate')}, and pass them as {Option('factors')}."
         )
     if rule == "markers":
         from factorome.analysis.selection.markers import select_markers
@@ -71,8 +73,8 @@ def select_genes(
 def _select_by_stability(fit: Factorization, names: list[str]) -> pd.DataFrame:
     if names and "selection_frequency" not in fit.support:
         raise InputError(
-            "Genes are selected by how often they recur in refits, and this fit has none. "
-            "Fit again without `resamples=0`."
+            "Genes are selected by how often they recur in refits, and this fit has none. Fit "
+            f"again without {Setting('resamples', 0)}."
         )
     loadings = fit.loadings[names].to_numpy(float).T
     frequency = fit.support["selection_frequency"][names].to_numpy().T if names else loadings

@@ -14,6 +14,7 @@ from factorome.io.fit.anndata_slots import DEFAULT_KEY, slot_names, summary, wri
 from factorome.io.fit.frame_codec import FrameWriter, read_frame
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function
 
 FORMAT = 1
 _RECORD = "factorome_file"
@@ -69,7 +70,9 @@ def load(path: str | os.PathLike[str]) -> Factorization:
 
     source = Path(path).expanduser()
     if not source.is_file():
-        raise InputError(f"There is no file {path}. Give the .h5ad file that `save` wrote.")
+        raise InputError(
+            f"There is no file {path}. Give the .h5ad file that {Function('save')} wrote."
+        )
     try:
         with h5py.File(source, "r") as file:
             _check_format(file, path)
@@ -108,7 +111,8 @@ def _record(fit: Factorization) -> dict[str, Any]:
 def _check_format(file: Any, path: object) -> None:
     if f"uns/{_RECORD}" not in file:
         raise InputError(
-            f"{path} holds no saved fit. To open expression data use `read`; to keep a fit, `save`."
+            f"{path} holds no saved fit. To open expression data use {Function('read')}; to keep a "
+            f"fit, {Function('save')}."
         )
     record = file["uns"][_RECORD]
     if (found := int(record["format"][()])) > FORMAT:

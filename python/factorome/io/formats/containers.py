@@ -9,6 +9,7 @@ import h5py
 from factorome.io.formats.tenx import read_hdf5
 from factorome.model.errors import InputError
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 SUFFIXES = (".h5ad", ".h5mu", ".h5", ".hdf5")
 
@@ -28,7 +29,7 @@ def read_container(path: Path, *, backed: bool) -> Any:
             f"Reading {path.name}",
             "Save it again without its layers and raw values."
             if backed
-            else "Give backed=True to leave the values on disk.",
+            else f"Give {Setting('backed', True)} to leave the values on disk.",
         )
         with warnings.catch_warnings():
             # Notes on old formats and duplicate genes: nothing that a user need act on.
@@ -48,7 +49,9 @@ def read_container(path: Path, *, backed: bool) -> Any:
 
 def only_h5ad_is_backed(path: Path) -> InputError:
     """The refusal of ``backed=True`` for other formats."""
-    return InputError(f"backed=True needs an .h5ad or .h5mu file, which {path.name} is not.")
+    return InputError(
+        f"{Setting('backed', True)} needs an .h5ad or .h5mu file, which {path.name} is not."
+    )
 
 
 def _stored_bytes(file: h5py.File, backed: bool) -> int:

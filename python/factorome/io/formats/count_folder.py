@@ -17,6 +17,7 @@ from factorome.io.tables.values import annotated
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 from factorome.numerics.parallel.threads import progress
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def _read_one(file: Path, sample: str, options: TableOptions) -> "AnnData":
         raise InputError(
             f"{file.name} has {data.n_obs} columns of numbers ({name_some(data.obs_names)}), but "
             "each file in a folder must hold one sample. Give the file itself if it is the whole "
-            "table, or list the columns to leave out in annotation=."
+            f"table, or list the columns to leave out in {Setting('annotation')}."
         )
     return data
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import Option
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,9 @@ def names_a_library(text: str) -> bool:
 def cached_library(name: str, organism: str) -> Path:
     """Return the library's GMT file in the user's cache, downloading it if it is not there."""
     if organism not in ORGANISMS:
-        raise InputError(f"`organism` must be one of {name_some(ORGANISMS, 6)}, not {organism!r}.")
+        raise InputError(
+            f"{Option('organism')} must be one of {name_some(ORGANISMS, 6)}, not {organism!r}."
+        )
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     path = cache / "factorome" / "enrichr" / organism / f"{name}.gmt"
     if not path.exists():

@@ -15,6 +15,7 @@ from factorome.io.tables.numbers import MISSING
 from factorome.io.tables.sample_table import TableSource, text_of
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import dropped_table, join_dropped
+from factorome.model.mentions import Option
 
 _GROUP_HEADING = re.compile(
     r"(h?og|(ortho(log|logy)?|homology)?group|cluster|family|hid)(id|name)?"
@@ -76,7 +77,9 @@ def _as_text(source: TableSource, encoding: str | None) -> pd.DataFrame:
     if isinstance(source, str | PathLike):
         return read_table(source, encoding=encoding)
     if not isinstance(source, pd.DataFrame):
-        raise InputError(f"`orthologs` must be a file or a DataFrame, not {type(source).__name__}.")
+        raise InputError(
+            f"{Option('orthologs')} must be a file or a DataFrame, not {type(source).__name__}."
+        )
     columns = [(str(name), text_of(column)) for name, column in source.items()]
     if source.index.name is not None or not pd.api.types.is_integer_dtype(source.index):
         columns.insert(0, (str(source.index.name or ""), text_of(source.index)))

@@ -16,12 +16,15 @@ from factorome.io.tables.values import annotated
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import dropped_table
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _EXPRESSION = "Gene Expression"
-_TOO_LARGE = "Convert it to .h5ad on a larger machine, and read that with backed=True."
+_TOO_LARGE = (
+    f"Convert it to .h5ad on a larger machine, and read that with {Setting('backed', True)}."
+)
 
 
 def is_matrix_file(path: Path) -> bool:

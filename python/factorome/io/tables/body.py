@@ -16,6 +16,7 @@ import pyarrow.csv as arrow_csv
 from factorome.io.tables.header import Header, is_comment, trimmed
 from factorome.io.tables.text import COMMENT_SIGNS, Row, split_lines
 from factorome.model.errors import InputError
+from factorome.model.mentions import Setting
 
 _BLOCK_CHARACTERS = 4_000_000
 _BLOCK_ROWS = 1024
@@ -120,6 +121,6 @@ def _wrong_width(row: Row, width: int, path: Path) -> InputError:
     )
     return InputError(
         f"Line {row.line} of {path.name}, which starts with {row.cells[0][:40]!r}, has "
-        f"{len(row.cells)} cells where the table has {width}. {advice}, "
-        "or give separator= or header= if the table was misjudged."
+        f"{len(row.cells)} cells where the table has {width}. {advice}, or give "
+        f"{Setting('separator')} or {Setting('header')} if the table was misjudged."
     )

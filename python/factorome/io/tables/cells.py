@@ -28,6 +28,7 @@ from factorome.io.tables.text import (
 from factorome.io.tables.workbook import is_workbook, sheet_rows
 from factorome.model.errors import InputError
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 _HEAD_ROWS = 60
 _BYTES_PER_CELL = 12  # an offset while it is text, and then a float
@@ -184,7 +185,8 @@ def _require_room(path: Path, n_values: int, n_bytes: int) -> None:
     require_memory(
         n_bytes,
         f"Reading the roughly {n_values:,} values of {path.name}",
-        "Split the table, or store it as a sparse .h5ad file and read that with backed=True.",
+        "Split the table, or store it as a sparse .h5ad file and read that with "
+        f"{Setting('backed', True)}.",
     )
 
 

@@ -19,6 +19,7 @@ from factorome.io.tables.sample_table import SampleTable
 from factorome.io.tables.values import annotated, text_in_values, warn_of_gaps
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import dropped_table, join_dropped
+from factorome.model.mentions import Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -77,7 +78,8 @@ def from_cells(cells: Cells, samples: SampleTable | None, options: TableOptions)
     if options.layout is None and samples is None and heads_samples(corner):
         warn(
             f"The rows of {cells.path.name} are taken as genes, though they stand under "
-            f"{corner!r}. If they are samples, give a sample table or layout='genes_in_columns'."
+            f"{corner!r}. If they are samples, give a sample table or "
+            f"{Setting('layout', 'genes_in_columns')}."
         )
     dates = data.var_names[data.var_names.str.fullmatch(_DATE)]
     if len(dates):
@@ -103,8 +105,8 @@ def _without_summary_rows(cells: Cells, layout: TableLayout) -> tuple[Cells, pd.
     out = (reasons != "").to_numpy()
     if out.all():
         raise InputError(
-            f"{cells.path.name} has no names under {cells.names[layout.name_column]!r}. "
-            "Add them, or name the column that holds them with id_column=."
+            f"{cells.path.name} has no names under {cells.names[layout.name_column]!r}. Add them, "
+            f"or name the column that holds them with {Setting('id_column')}."
         )
     shown = [name or f"line {n}" for name, n in zip(names[out], cells.lines[out], strict=True)]
     return cells.rows(np.flatnonzero(~out)), dropped_table("row", shown, reasons[out].tolist())
@@ -135,7 +137,7 @@ def _from_wide(
     else:
         headings = samples_of_headings(headings)
         if samples:
-            advice = " If they are no samples, list them in annotation=."
+            advice = f" If they are no samples, list them in {Setting('annotation')}."
             samples.require(samples.match(headings), headings, advice)
         data = annotated(values, pd.DataFrame(index=headings), rows, cells.path.name)
     kept_as = f"no expression values: kept in the {'gene' if genes_in_rows else 'sample'} table"
@@ -163,12 +165,14 @@ def _value_columns(
     if not kept:
         raise InputError(
             f"{cells.path.name} has no column of expression values, only {name_some(cells.names)}. "
-            "Check that it is the right file, or give separator= or header= if it was misjudged."
+            f"Check that it is the right file, or give {Setting('separator')} or "
+            f"{Setting('header')} if it was misjudged."
         )
     if unnamed := [j for j in kept if not cells.names[j]]:
         raise InputError(
             f"Column {unnamed[0] + 1} of {cells.path.name} has numbers but no name. Name each "
-            "column and check that no name has shifted, or give the names' line as header=."
+            "column and check that no name has shifted, or give the names' line as "
+            f"{Setting('header')}."
         )
     return kept
 
@@ -179,13 +183,15 @@ def _check_header(cells: Cells, layout: TableLayout, headings: list[str], first_
     if numeric and corner and not heads_names(corner):
         raise InputError(
             f"{cells.path.name} seems to have no header: line {cells.header_line} holds "
-            f"{name_some(cells.names, 4)}. If those are names, give header={cells.header_line} or "
-            "a sample table. For one file per sample, as from HTSeq, give their folder."
+            f"{name_some(cells.names, 4)}. If those are names, give "
+            f"{Setting('header', cells.header_line)} or a sample table. For one file per sample, "
+            "as from HTSeq, give their folder."
         )
     if heads_names(first_name) and plain(first_name).startswith("gene"):
         raise InputError(
             f"Line {cells.lines[0]} of {cells.path.name} starts with {first_name!r}, like a second "
-            f"header. Give the line that names the samples, as in header={cells.lines[0]}."
+            "header. Give the line that names the samples, as in "
+            f"{Setting('header', cells.lines[0])}."
         )
 
 

@@ -16,6 +16,7 @@ from factorome.io.tables.names import (
 from factorome.io.tables.numbers import is_number, is_text
 from factorome.io.tables.sample_table import SampleTable
 from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import Setting
 
 LAYOUTS = ("genes_in_rows", "genes_in_columns", "long")
 _WIDEST_LONG_TABLE = 40
@@ -47,8 +48,8 @@ def find_layout(
     """Let the sample table tell the layouts apart; without one, go by the headings."""
     if len(cells.names) < 2:
         raise InputError(
-            f"{cells.path.name} has one column, so it is no table of genes and samples. "
-            "If its cells are separated in an unusual way, give separator=."
+            f"{cells.path.name} has one column, so it is no table of genes and samples. If its "
+            f"cells are separated in an unusual way, give {Setting('separator')}."
         )
     ignored = (0,) if _numbers_rows(cells) else ()
     columns = [j for j in range(len(cells.names)) if j not in ignored]
@@ -105,8 +106,8 @@ def _name_column(cells: Cells, columns: list[int]) -> int:
         return first
     raise InputError(
         f"The first column of {cells.path.name}, {heading!r}, holds values such as "
-        f"{name_some(cells.text(first)[:3])}, so the gene names seem to be missing. "
-        "Add them, or name the column that holds them with id_column=."
+        f"{name_some(cells.text(first)[:3])}, so the gene names seem to be missing. Add them, or "
+        f"name the column that holds them with {Setting('id_column')}."
     )
 
 
@@ -150,7 +151,7 @@ def _long_layout(
     if certain:
         raise InputError(
             f"A long table needs columns of genes, samples and values, and {cells.path.name} has "
-            f"{name_some(cells.names)}. Name the column of genes with id_column=."
+            f"{name_some(cells.names)}. Name the column of genes with {Setting('id_column')}."
         )
     return None
 
@@ -176,5 +177,5 @@ def _refuse_unlabelled_long_table(cells: Cells, column: int) -> None:
         raise InputError(
             f"{cells.path.name} looks like a long table, since each {cells.names[column]!r} has "
             "several rows, but which column names the samples is unclear. Call that column "
-            "'sample', or give a sample table, or give layout='genes_in_rows'."
+            f"'sample', or give a sample table, or give {Setting('layout', 'genes_in_rows')}."
         )

@@ -14,6 +14,7 @@ from factorome.io.tables.values import annotated, text_in_values, warn_of_gaps
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import dropped_table
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -86,7 +87,8 @@ def _check_pairs(cells: Cells, genes: _Axis, samples: _Axis) -> None:
         raise InputError(
             f"Gene {genes.names[genes.codes[i]]!r} has a second row for sample "
             f"{samples.names[samples.codes[i]]!r} on line {cells.lines[i]} of {cells.path.name}. "
-            "Keep one, or give layout= and id_column= if this is no long table of those genes."
+            f"Keep one, or give {Setting('layout')} and {Setting('id_column')} if this is no long "
+            "table of those genes."
         )
 
 
@@ -96,6 +98,7 @@ def _value_column(cells: Cells, columns: list[int]) -> int:
         found = name_some(cells.names[j] for j in numeric) or "none"
         raise InputError(
             f"{cells.path.name} is read as a long table, which needs one column of values; it has "
-            f"{found}. List the other columns of numbers in annotation=, or give layout=."
+            f"{found}. List the other columns of numbers in {Setting('annotation')}, or give "
+            f"{Setting('layout')}."
         )
     return numeric[0]

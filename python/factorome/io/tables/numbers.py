@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from factorome.io.tables.cells import Cells
 from factorome.model.errors import InputError
+from factorome.model.mentions import Setting
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _OTHER_MARK = {".": ",", ",": "."}
@@ -91,7 +92,8 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
     raise InputError(
         f"{cells.text(j)[i]!r} (line {cells.lines[i]} of {cells.path.name}, under "
         f"{cells.names[j]!r}) may have a decimal mark or a mark between thousands, and no other "
-        "value settles it. Give the decimal mark: decimal='.' or decimal=','."
+        f"value settles it. Give the decimal mark: {Setting('decimal', '.')} or "
+        f"{Setting('decimal', ',')}."
     )
 
 

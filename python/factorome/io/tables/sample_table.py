@@ -18,6 +18,7 @@ from factorome.io.tables.names import sample_of_file
 from factorome.io.tables.text import existing_path
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import dropped_table
+from factorome.model.mentions import Option
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 _INDEX = -1
@@ -92,7 +93,7 @@ class SampleTable:
             return cls(source.reset_index() if isinstance(source.index, pd.MultiIndex) else source)
         if not isinstance(source, str | PathLike):
             raise InputError(
-                f"`samples` must be a file or a DataFrame, not {type(source).__name__}."
+                f"{Option('samples')} must be a file or a DataFrame, not {type(source).__name__}."
             )
         path = existing_path(source)
         cells = read_cells(path, encoding=encoding, sheet=sheet, sheet_option="samples_sheet")

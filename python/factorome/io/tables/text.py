@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from factorome.model.errors import InputError
+from factorome.model.mentions import Setting
 
 SEPARATORS = (",", "\t", ";", "|", " ")
 COMMENT_SIGNS = ("#", "!", "```")
@@ -42,7 +43,9 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
-        raise InputError(f"encoding={encoding!r} is unknown. Try 'cp1252' or 'utf-16'.") from None
+        raise InputError(
+            f"{Setting('encoding', encoding)} is unknown. Try 'cp1252' or 'utf-16'."
+        ) from None
     try:
         with opener(path, "rt", encoding=encoding or "utf-8-sig") as handle:
             yield handle
@@ -68,7 +71,8 @@ def text_size(path: Path) -> int:
 def _not_text(path: Path, encoding: str | None) -> InputError:
     return InputError(
         f"{path.name} is not {encoding or 'UTF-8'} text. If it is a table, save it as UTF-8 or "
-        "give encoding= ('cp1252' for Excel's CSV on Windows, 'utf-16' for its Unicode Text)."
+        f"give {Setting('encoding')} ('cp1252' for Excel's CSV on Windows, 'utf-16' for its "
+        "Unicode Text)."
     )
 
 
@@ -93,7 +97,9 @@ def find_separator(lines: list[str], path: Path, separator: str | None) -> str:
     if separator is not None:
         separator = {"\\t": "\t", "tab": "\t"}.get(separator, separator)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise InputError(f"separator= must be one character such as ';', not {separator!r}.")
+            raise InputError(
+                f"{Setting('separator')} must be one character such as ';', not {separator!r}."
+            )
         return separator
 
     from clevercsv import Detector
@@ -106,8 +112,8 @@ def find_separator(lines: list[str], path: Path, separator: str | None) -> str:
     dialect = Detector().detect("".join(sample), delimiters=list(SEPARATORS))
     if dialect is None or dialect.delimiter not in (*SEPARATORS, ""):
         raise InputError(
-            f"The separator between the cells of {path.name} is unclear. "
-            "If it is a table, give separator= (such as ',', ';' or 'tab')."
+            f"The separator between the cells of {path.name} is unclear. If it is a table, give "
+            f"{Setting('separator')} (such as ',', ';' or 'tab')."
         )
     return dialect.delimiter or "\t"
 

@@ -8,6 +8,7 @@ import pandas as pd
 from factorome.io.tables.cells import Cells
 from factorome.io.tables.numbers import is_number
 from factorome.model.errors import InputError, name_some, warn
+from factorome.model.mentions import Setting
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -35,11 +36,16 @@ def text_in_values(cells: Cells, row: int, column: int, gene: str, sample: str) 
     """The refusal of a cell that should hold a number."""
     text = cells.text(column)[row]
     if is_number(text):
-        advice = "Its decimal mark is not the table's: correct it, or give decimal="
+        advice = f"Its decimal mark is not the table's: correct it, or give {Setting('decimal')}"
     elif row == 0:
-        advice = "Correct it, remove a line of units, or give the names' line as header="
+        advice = (
+            f"Correct it, remove a line of units, or give the names' line as {Setting('header')}"
+        )
     else:
-        advice = "Correct it, write NA if it is missing, or list a column of notes in annotation="
+        advice = (
+            "Correct it, write NA if it is missing, or list a column of notes in "
+            f"{Setting('annotation')}"
+        )
     return InputError(
         f"Gene {gene!r} has the text {text[:40]!r} in sample {sample!r} (line {cells.lines[row]} "
         f"of {cells.path.name}), where a number is needed. {advice}."

@@ -13,6 +13,7 @@ from factorome.methods.cp.search import Search
 from factorome.methods.cp.tune import SPLITS
 from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.cp.fit import Solver
 from factorome.numerics.cp.halves import Experiment
@@ -139,7 +140,11 @@ def _check_emptied(tensor: Tensor, rules: Rules, model: Model, seed: Sequence[in
     if alive == rank:
         return
     if alive:
-        cause = "Lower `sparsity` to keep them." if rules.penalties.any() else "The rest suffice."
+        cause = (
+            f"Lower {Option('sparsity')} to keep them."
+            if rules.penalties.any()
+            else "The rest suffice."
+        )
         warn(f"{rank - alive} of {rank} components came out empty, and were dropped. {cause}")
         return
     for _ in range(200 if rules.penalties.any() else 0):
@@ -152,10 +157,12 @@ def _check_emptied(tensor: Tensor, rules: Rules, model: Model, seed: Sequence[in
             }
             value = workable["genes"] if list(workable) == ["genes"] else workable
             raise InputError(
-                f"This sparsity empties every component. Try `sparsity={value}`, or leave it out "
-                "to have it tuned."
+                f"This sparsity empties every component. Try {Setting('sparsity', value)}, or "
+                "leave it out to have it tuned."
             )
-    raise InputError("No component fits these values with the signs that `nonnegative` demands.")
+    raise InputError(
+        f"No component fits these values with the signs that {Option('nonnegative')} demands."
+    )
 
 
 def _refit(experiment: Experiment, model: Model, workers: Workers) -> Recurrence:

@@ -13,6 +13,7 @@ import pandas as pd
 from factorome.model.design import GENES, Design, as_tensor_input, level_codes, sample_column
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.limits import require_memory
+from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Setting
 from factorome.numerics.cp.halves import Halves, cells, split_mode
 from factorome.numerics.cp.problem import Problem, Rules
 from factorome.numerics.parallel.cluster import Workers
@@ -65,13 +66,16 @@ class Tensor:
         if nonnegative is None:
             nonnegative = self.design.names
         if not isinstance(nonnegative, Iterable):
-            raise InputError(f"`nonnegative` must name modes among {name_some(names, 20)}.")
+            raise InputError(
+                f"{Option('nonnegative')} must name modes among {name_some(names, 20)}."
+            )
         fixed = [nonnegative] if isinstance(nonnegative, str) else list(nonnegative)
         for option, named in (("sparsity", given), ("nonnegative", fixed)):
             unknown = [name for name in named if name not in names]
             if unknown:
                 raise InputError(
-                    f"`{option}` names {name_some(unknown)}; the modes are {name_some(names, 20)}."
+                    f"{Option(option)} names {name_some(unknown)}; the modes are "
+                    f"{name_some(names, 20)}."
                 )
         penalties = [check_penalty(given.get(name, 0.0)) for name in names]
         return Rules(np.array(penalties), np.array([name in fixed for name in names]))
@@ -81,8 +85,9 @@ class Tensor:
         samples = self.prepared.samples
         if len(samples) < FEWEST_TO_SPLIT:
             raise InputError(
-                f"{len(samples)} samples are too few to split in halves. Give `rank`, `sparsity` "
-                "and `resamples=0` to fit without cross-validation."
+                f"{len(samples)} samples are too few to split in halves. Give {Option('rank')}, "
+                f"{Option('sparsity')} and {Setting('resamples', 0)} to fit without "
+                "cross-validation."
             )
         strata = np.zeros(len(samples), np.int64)
         mode, column = split_mode(self.problem), stratify or self.groups
@@ -95,8 +100,8 @@ class Tensor:
                 strata = codes
             elif stratify:
                 raise InputError(
-                    f"`stratify` must be constant within each {self.design.names[mode]}, whose "
-                    f"levels are what is split; {stratify!r} is not."
+                    f"{Option('stratify')} must be constant within each {self.design.names[mode]}, "
+                    f"whose levels are what is split; {stratify!r} is not."
                 )
         return Halves.draw(self.problem, count, strata, seed)
 
@@ -136,8 +141,8 @@ def read_tensor(
     expression, names = as_tensor_input(data, modes, layer=layer, mask_var=mask_var)
     if not expression.values.in_memory:
         raise InputError(
-            "Sparse CP needs its data in memory. Load them with `.to_memory()`, or, for single "
-            "cells, sum them with `pseudobulk` first."
+            f"Sparse CP needs its data in memory. {LOAD_INTO_MEMORY}, or, for single "
+            f"cells, sum them with {Function('pseudobulk')} first."
         )
     if isinstance(preprocess, str) and preprocess == "auto":
         preprocess = _without_baselines(expression.samples, names)
@@ -146,7 +151,8 @@ def read_tensor(
     require_memory(
         4.0 * samples * genes * (2 + 3 * thread_count(n_jobs)),
         f"Sparse CP of {genes:,} genes and {samples:,} samples",
-        "Sum single cells with `pseudobulk`, keep fewer genes with `top_genes`, or lower `n_jobs`.",
+        f"Sum single cells with {Function('pseudobulk')}, keep fewer genes with "
+        f"{Option('top_genes')}, or lower {Option('n_jobs')}.",
     )
     design = Design.of(prepared.samples, names)
     offsets = removed_offsets(prepared.samples, prepared.record)
@@ -157,7 +163,7 @@ def read_tensor(
         if not _SAFE_SQUARES[0] < problem.squares / problem.values.size < _SAFE_SQUARES[1]:
             raise InputError(
                 "The values are too large or too small to fit as they are (beyond 1e10 or 1e-10). "
-                "Rescale them, or let `preprocess` do so."
+                f"Rescale them, or let {Option('preprocess')} do so."
             )
     return Tensor(prepared, design, problem)
 
@@ -180,7 +186,9 @@ def _client(scheduler: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("`scheduler` needs Dask: install factorome's `dask` extra.") from error
+        raise InputError(
+            f"{Option('scheduler')} needs Dask: install factorome's `dask` extra."
+        ) from error
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:

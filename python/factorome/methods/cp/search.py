@@ -11,6 +11,7 @@ import pandas as pd
 from factorome import __version__
 from factorome.io.fit.checkpoint import Checkpoint, Key
 from factorome.model.errors import warn
+from factorome.model.mentions import Option
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import choice
 from factorome.numerics.cp.fit import Solver
@@ -96,7 +97,10 @@ class Search:
         elif rank == ranks[-1]:
             reason += " That is the end of the grid and no optimum: the data may hold more."
             if given is not None:
-                warn(f"Rank {rank} is the largest in `ranks`, not an optimum. Try larger ranks.")
+                warn(
+                    f"Rank {rank} is the largest in {Option('ranks')}, not an optimum. Try larger "
+                    "ranks."
+                )
         return rank, reason, _table("rank", ranks, 0.0, errors, fms, np.equal(ranks, rank))
 
     def _lower_rank_predicts(self, rank: int) -> bool:

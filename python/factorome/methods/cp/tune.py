@@ -9,6 +9,7 @@ import numpy as np
 from factorome.methods.cp.input import check_penalty, open_workers, read_tensor
 from factorome.methods.cp.search import Search
 from factorome.model.errors import InputError, whole_number
+from factorome.model.mentions import Option
 from factorome.model.seeds import as_seed
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp.halves import Experiment
@@ -81,5 +82,5 @@ def _grid(values: Any, name: str, check: Callable[[object], Point]) -> list[Poin
         return None
     grid = sorted({check(value) for value in ([values] if np.isscalar(values) else values)})
     if not grid:
-        raise InputError(f"`{name}` is empty. Leave it out to take a grid from the data.")
+        raise InputError(f"{Option(name)} is empty. Leave it out to take a grid from the data.")
     return grid

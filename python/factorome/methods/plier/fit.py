@@ -12,6 +12,7 @@ from factorome.model.errors import InputError, whole_number
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.parallel.threads import blas_threads, progress
@@ -90,7 +91,9 @@ def plier(
         or not isinstance(hold_out, int | float)
         or not 0 <= hold_out <= 0.5
     ):
-        raise InputError(f"`hold_out` must be a fraction from 0 to 0.5, not {hold_out!r}.")
+        raise InputError(
+            f"{Option('hold_out')} must be a fraction from 0 to 0.5, not {hold_out!r}."
+        )
     rank = None if rank is None else whole_number(rank, "rank")
     max_iter = whole_number(max_iter, "max_iter", least=TUNING_INTERVAL)
     min_size = whole_number(min_size, "min_size", least=2)
@@ -127,12 +130,14 @@ def _start(
     if n_samples < FEWEST_SAMPLES:
         raise InputError(f"PLIER needs at least {FEWEST_SAMPLES} samples; the data have {shape}.")
     if rank is not None and rank > min(n_samples, n_genes):
-        raise InputError(f"A rank of {rank} is more than {shape} can support. Lower `rank`.")
+        raise InputError(
+            f"A rank of {rank} is more than {shape} can support. Lower {Option('rank')}."
+        )
     count = rank or min(n_samples, n_genes, SPECTRUM_LENGTH)
     require_memory(
         memory_needed(n_samples, n_genes, count),
         f"PLIER on {shape}",
-        "Use fewer genes, with `Preprocess(top_genes=)`, or a lower `rank`.",
+        f"Use fewer genes, with {Setting('top_genes')}, or a lower {Option('rank')}.",
     )
     data = load_data(matrix, columns, n_jobs)
     vectors, singular_values = data.spectrum(count, rng)
@@ -141,7 +146,7 @@ def _start(
     elif rank > numerical_rank(singular_values):
         raise InputError(
             f"After preprocessing, the {shape} hold only {numerical_rank(singular_values)} "
-            f"independent patterns. Lower `rank` from {rank} to that or less."
+            f"independent patterns. Lower {Option('rank')} from {rank} to that or less."
         )
     return data, vectors[:, :rank], float(singular_values[rank - 1])
 

@@ -10,6 +10,7 @@ import pandas as pd
 from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.expression import Expression
 from factorome.model.factorization import factor_names
+from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.svd.eigen import MOST_STEPS
@@ -63,7 +64,7 @@ def choose_rank(rank: int | None, samples: int, genes: int, where: str = "the da
         return min(DEFAULT_RANK, most)
     if whole_number(rank, "rank") > most:
         raise InputError(
-            f"`rank={rank}` is more than {where} support, with {samples:,} samples and "
+            f"{Setting('rank', rank)} is more than {where} support, with {samples:,} samples and "
             f"{genes:,} usable genes. Choose {most:,} or less."
         )
     return int(rank)
@@ -83,8 +84,9 @@ def require_in_memory(expression: Expression, method: str) -> None:
     """Refuse backed and Dask-backed data."""
     if not expression.values.in_memory:
         raise InputError(
-            f"`{method}` needs the data in memory. Load them with `.to_memory()`, or reduce them "
-            "with `pseudobulk`. `pca` and `multiomics` work on data that stay on disk."
+            f"{Function(method)} needs the data in memory. {LOAD_INTO_MEMORY}, or "
+            f"reduce them with {Function('pseudobulk')}. {Function('pca')} and "
+            f"{Function('multiomics')} work on data that stay on disk."
         )
 
 
@@ -130,7 +132,10 @@ def fit_record(
         "description": description,
     }
     if not converged:
-        warn(f"The weakest factors may be inexact: {unconverged_reason}. Try a lower `rank`.")
+        warn(
+            f"The weakest factors may be inexact: {unconverged_reason}. Try a lower "
+            f"{Option('rank')}."
+        )
     if settings.resamples:
         record["description"] = (
             f"{description} A factor was taken to rise above noise if its gene-centred variance, "

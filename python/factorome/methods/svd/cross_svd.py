@@ -20,6 +20,7 @@ from factorome.model.design import ordered_levels, sample_column
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression, as_expression, dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit
+from factorome.model.mentions import Function, Option, Setting
 from factorome.numerics.matrix.moments import profile
 from factorome.numerics.matrix.products import cached, times, total_squares, transposed_times
 from factorome.numerics.svd.decompose import decompose_product, skew_signs
@@ -132,17 +133,21 @@ def _two_views(
         lacking = view.mask & (profile(view.values).missing[0] == len(view.samples))
         listed = dropped_table("gene", view.genes.index[lacking], "no ortholog")
         views[name] = replace(view, mask=view.mask & ~lacking, dropped=listed)
-    others = dropped_table("sample", column.index[~column.isin(chosen)], "not in `pair`")
+    others = dropped_table("sample", column.index[~column.isin(chosen)], f"not in {Option('pair')}")
     return views, join_dropped([joined.dropped, others])
 
 
 def _choose_pair(names: list[str], pair: Sequence[str] | None) -> list[str]:
     chosen = names if pair is None else [pair] if isinstance(pair, str) else list(map(str, pair))
     if len(chosen) != 2 or chosen[0] == chosen[1] or not set(chosen) <= set(names):
-        remedy = "Name two of them in `pair=`." if len(names) > 1 else "For one, use `pca`."
+        remedy = (
+            f"Name two of them in {Setting('pair')}."
+            if len(names) > 1
+            else f"For one, use {Function('pca')}."
+        )
         raise InputError(
-            f"`cross_svd` compares two data sets, and the data hold {name_some(names) or 'none'}. "
-            f"{remedy}"
+            f"{Function('cross_svd')} compares two data sets, and the data hold "
+            f"{name_some(names) or 'none'}. {remedy}"
         )
     return chosen
 
@@ -199,7 +204,7 @@ def _require_genes(views: dict[str, Expression], count: int) -> None:
         )
         raise InputError(
             f"The two data sets share {count} usable genes, and {_FEWEST_GENES} or more are "
-            f"needed: {examples}. Give them the same names, or use `join_orthologs`."
+            f"needed: {examples}. Give them the same names, or use {Function('join_orthologs')}."
         )
 
 
@@ -228,7 +233,7 @@ def _info(
         "preprocess": several.preprocess_record(steps),
         "projection": {
             "refusal": "A cross SVD has one set of gene vectors for each data set, so new samples "
-            "have no single projection. Add them to their data set and fit again, or use `pca`."
+            "have no single projection. Add them to their data set and fit again, or use PCA."
         },
         "citations": [_CITATION],
     }

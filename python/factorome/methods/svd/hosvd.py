@@ -21,6 +21,7 @@ from factorome.model.design import GENES, Design, as_tensor_input
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization, build_fit
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.products import held, times
 from factorome.numerics.svd.tensor import MOST_ROUNDS, Tucker, design_hosvd, impute_entries
@@ -110,7 +111,10 @@ def hosvd(
 def _check_size(design: Design) -> None:
     cells = int(np.prod(design.shape, dtype=float))
     what = f"HOSVD of a design with {' x '.join(map(str, design.shape))} cells"
-    remedy = "Use fewer modes or levels, or `sparse_cp` or `pca`, which never fill in the design."
+    remedy = (
+        f"Use fewer modes or levels, or {Function('sparse_cp')} or {Function('pca')}, which never "
+        "fill in the design."
+    )
     if cells > _MOST_CELLS:
         raise InputError(f"{what} is past the limit of {_MOST_CELLS:,}. {remedy}")
     require_memory(40 * cells**2, what, remedy)
@@ -121,7 +125,8 @@ def _ranks(rank: Any, design: Design, genes: int) -> tuple[int | None, list[int]
     given = dict(rank) if isinstance(rank, Mapping) else {GENES: rank}
     if unknown := [name for name in given if name not in (GENES, *design.names)]:
         raise InputError(
-            f"`rank` names {name_some(unknown)}; it may name {name_some((GENES, *design.names))}."
+            f"{Option('rank')} names {name_some(unknown)}; it may name "
+            f"{name_some((GENES, *design.names))}."
         )
     cells = len(np.unique(design.codes, axis=0))
     where = "the data" if cells == len(design.codes) else "the data, with replicates averaged,"

@@ -21,6 +21,7 @@ from factorome.methods.svd.omics_cells import matched_views, read_omics, with_co
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit, factor_names
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Option
 from factorome.numerics.matrix.products import held, total_squares
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.decompose import decompose
@@ -96,7 +97,7 @@ def multiomics(
     wanted = choose_rank(rank, *scaled[smallest].matrix.shape, f"the data of {smallest!r}")
     entries = sum(len(view.genes) for view in scaled.values()) * wanted * len(scaled)
     dtype = np.float32 if entries >= _SINGLE_PRECISION_FROM else np.float64
-    require_memory(8 * entries, "The loadings", "Lower `rank`, or use fewer features.")
+    require_memory(8 * entries, "The loadings", f"Lower {Option('rank')}, or use fewer features.")
     reduced = {}
     for name, view in scaled.items():
         with several.naming(name):
@@ -213,7 +214,7 @@ def _info(
         "preprocess": several.preprocess_record(steps),
         "projection": {
             "refusal": "A multi-omics fit scores only the cells that it was made from. Add the new "
-            "cells to the views and fit again, or use `pca` on one view."
+            "cells to the views and fit again, or use PCA on one view."
         },
         "citations": [_CITATION],
     }

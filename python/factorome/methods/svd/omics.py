@@ -9,6 +9,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, Matrix, with_data
 from factorome.preprocess.prepare import Prepared, Preprocess, as_preprocess, prepare
 
@@ -92,13 +93,15 @@ def survey(expression: Expression) -> Survey:
 def settle_kind(name: str, given: Any, expression: Expression, seen: Survey) -> str:
     """Check the kind that was given, or infer it from the view's name and values."""
     if given is not None and given not in KINDS:
-        raise InputError(f"`kinds` must hold {name_some(map(repr, KINDS))}, not {given!r}.")
+        raise InputError(
+            f"{Option('kinds')} must hold {name_some(map(repr, KINDS))}, not {given!r}."
+        )
     hinted = [kind for kind, hint in _NAME_HINTS.items() if hint.search(name.lower())]
     kind = given or (hinted[0] if len(hinted) == 1 else _kind_by_values(expression, seen))
     if kind is None:
         raise InputError(
             f"Its values, from {seen.lowest:g} to {seen.highest:g}, do not tell its kind. "
-            f'Pass `kinds={{"{name}": ...}}` with one of {name_some(map(repr, KINDS))}; '
+            f"Pass {Setting('kinds', {name: '...'})} with one of {name_some(map(repr, KINDS))}; "
             "methylation must be a fraction, not a percentage."
         )
     return str(kind)
@@ -166,7 +169,8 @@ def _check_methylation(name: str, expression: Expression, seen: Survey) -> None:
         raise InputError(
             f"Methylation must lie between 0 and 1, and these values run from {seen.lowest:g} to "
             f"{seen.highest:g}. Divide percentages by 100. For values that are already scaled, "
-            f'pass `preprocess={{"{name}": None}}`; for another kind of data, `kinds=`.'
+            f"pass {Setting('preprocess', {name: None})}; for another kind of data, "
+            f"{Setting('kinds')}."
         )
     if expression.values.sparse and seen.lowest > 0:
         warn(

@@ -10,6 +10,7 @@ from factorome.methods.svd import views as several
 from factorome.methods.svd.omics import View, choose_scaling, scale_view, settle_kind, survey
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression, dropped_table
+from factorome.model.mentions import Function, Option
 
 _FEWEST_CELLS = 3
 
@@ -23,8 +24,8 @@ def read_omics(views: Any, layer: Any, mask_var: Any) -> tuple[dict[str, Express
         views = views.mod
     if not isinstance(views, Mapping) or len(views) < 2:
         raise InputError(
-            "`views` must be a MuData, or a mapping of two or more names to data sets, such as "
-            '{"rna": a, "atac": b}. For a single view, use `pca`.'
+            f"{Option('views')} must be a MuData, or a mapping of two or more names to data sets, "
+            f'such as {{"rna": a, "atac": b}}. For a single view, use {Function("pca")}.'
         )
     return several.read_views(views, layer, mask_var), table
 

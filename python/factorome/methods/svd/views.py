@@ -12,6 +12,7 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression, as_expression, join_dropped
 from factorome.model.factorization import factor_names
+from factorome.model.mentions import Option
 from factorome.numerics.matrix.blocks import Matrix, RowSource
 
 
@@ -21,7 +22,7 @@ def naming(view: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"In {view!r}: {error}") from None
+        raise InputError(f"In {view!r}: {error.text}") from None
 
 
 def per_view(option: Any, views: Iterable[str], name: str, default: Any = None) -> dict[str, Any]:
@@ -30,7 +31,9 @@ def per_view(option: Any, views: Iterable[str], name: str, default: Any = None) 
     if not isinstance(option, Mapping):
         return dict.fromkeys(views, option)
     if unknown := [key for key in option if key not in views]:
-        raise InputError(f"`{name}` names {name_some(unknown)}; the data are {name_some(views)}.")
+        raise InputError(
+            f"{Option(name)} names {name_some(unknown)}; the data are {name_some(views)}."
+        )
     return {view: option.get(view, default) for view in views}
 
 

@@ -131,14 +131,6 @@ class Block(NamedTuple):
         values = dense(self.values)
         return values - self.left @ self.right if self.left.shape[1] else values
 
-    def matmul(self, other: np.ndarray) -> np.ndarray:
-        """``block @ other``."""
-        return self.values @ other - self.left @ (self.right @ other)
-
-    def rmatmul(self, other: np.ndarray) -> np.ndarray:
-        """``block.T @ other``."""
-        return self.values.T @ other - self.right.T @ (self.left.T @ other)
-
 
 @dataclass(frozen=True)
 class BlockMatrix:
@@ -165,17 +157,6 @@ class BlockMatrix:
 
     def __iter__(self) -> Iterator[tuple[slice, Block]]:
         return ((rows, self.block(i)) for i, rows in enumerate(self.slices))
-
-    def matmul(self, other: np.ndarray) -> np.ndarray:
-        """``X @ other``."""
-        return np.concatenate([block.matmul(other) for _, block in self])
-
-    def rmatmul(self, other: np.ndarray) -> np.ndarray:
-        """``X.T @ other``."""
-        total = np.zeros((self.shape[1], *other.shape[1:]))
-        for rows, block in self:
-            total += block.rmatmul(other[rows])
-        return total
 
     def to_dense(
         self, dtype: DTypeLike = np.float64, columns: np.ndarray | None = None

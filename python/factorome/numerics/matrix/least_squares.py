@@ -3,6 +3,7 @@
 import numpy as np
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.matrix.products import block_times
 from factorome.numerics.parallel.threads import progress
 
 
@@ -15,7 +16,7 @@ def sample_scores(
     scores = np.empty((matrix.shape[0], loadings.shape[1]))
     with progress(len(scores), "Scoring samples") as bar:
         for rows, block in matrix:
-            scores[rows] = block.matmul(weights)
+            scores[rows] = block_times(block, weights)
             if has_missing:
                 _score_incomplete(block, loadings, gram, scores[rows])
             bar.update(rows.stop - rows.start)

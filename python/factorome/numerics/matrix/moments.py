@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorome.numerics.matrix.blocks import Block, Matrix, RowSource, with_data
+from factorome.numerics.matrix.products import block_times
 from factorome.numerics.parallel.compiler import kernel
 
 _CACHED_GENES = 1 << 14
@@ -158,7 +159,7 @@ def sample_moments(block: Block) -> tuple[np.ndarray, np.ndarray]:
             return masked.mean(axis=1).filled(0), masked.std(axis=1, ddof=1).filled(0)
         squares = _squares(values - mean[:, None], 1)
     else:
-        mean = block.matmul(np.full(genes, 1 / genes))
+        mean = block_times(block, np.full((genes, 1), 1 / genes))[:, 0]
         squares = _squares(values, 1) - genes * mean**2
         if left.shape[1]:
             squares += (left * (left @ (right @ right.T) - 2 * (values @ right.T))).sum(axis=1)

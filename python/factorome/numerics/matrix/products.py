@@ -154,7 +154,7 @@ def _sparse_product(
 def block_times(block: Block, other: np.ndarray) -> np.ndarray:
     """``block @ other``, for a two-dimensional ``other``."""
     if isinstance(block.values, np.ndarray):
-        return block.matmul(other)
+        return block.values @ other - block.left @ (block.right @ other)
     product = -block.left @ (block.right @ other)
     if other.shape[1]:
         _sparse_product(block.values, product, np.ascontiguousarray(other, float), transposed=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.matrix.products import add_transposed, block_times
 from factorome.numerics.parallel.threads import progress, stream_tasks
 
 
@@ -34,9 +35,11 @@ def score_data(matrix: BlockMatrix, weights: np.ndarray, n_jobs: int | None) -> 
 
     def summarise(index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         block = matrix.block(index)
-        scores = block.matmul(weights)
+        scores = block_times(block, weights)
         with_ones = np.column_stack([scores, np.ones(len(scores))])
-        return scores, block.rmatmul(with_ones), _gene_squares(block)
+        products = np.zeros((len(weights), with_ones.shape[1]))
+        add_transposed(products, block, with_ones)
+        return scores, products, _gene_squares(block)
 
     scores = []
     sums, squares = np.zeros((len(weights), weights.shape[1] + 1)), np.zeros(len(weights))

@@ -5,7 +5,10 @@ from numpy.typing import ArrayLike
 
 
 def benjamini_hochberg(pvalues: ArrayLike) -> np.ndarray:
-    """Adjust all the P-values as one family. NaN is kept, and does not count as a test."""
+    """Adjust all the P-values as one family. NaN is kept, and does not count as a test.
+
+    scipy's version refuses NaN, and importing ``scipy.stats`` would slow every shell command.
+    """
     given = np.asarray(pvalues, dtype=float)
     flat = given.ravel()
     tested = np.flatnonzero(~np.isnan(flat))

@@ -3,10 +3,12 @@
 from functools import reduce
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import gammaln, ndtr
 
 _FEW_CASES = 10
 _GRADES = 100
+_STEEPEST_TILT = 50  # every value below the mean then weighs next to nothing
 
 
 def hypergeometric_tail(
@@ -73,16 +75,14 @@ def _saddlepoint_deviate(values: np.ndarray, shares: np.ndarray, mean: float, co
     plain = -(shares @ gaps) * np.sqrt(count / (shares @ gaps**2 - (shares @ gaps) ** 2))
     if plain < 0.5:
         return float(plain)
-    tilt, low, high = 0.0, 0.0, np.inf
-    for _ in range(100):
-        weights = shares * np.exp(tilt * (gaps - gaps[-1]))
-        total = weights.sum()
-        slope = weights @ gaps / total
-        curvature = max(weights @ gaps**2 / total - slope**2, 1e-300)
-        if slope**2 < 1e-10 * curvature:
-            break
-        low, high = (tilt, high) if slope < 0 else (low, tilt)
-        newton = tilt - slope / curvature
-        tilt = newton if low < newton < high else (low + high) / 2
+
+    def tilted(tilt: float) -> np.ndarray:
+        return shares * np.exp(tilt * (gaps - gaps[-1]))
+
+    # The saddlepoint is the tilt that moves the mean of the values to the one observed.
+    tilt = brentq(lambda tilt: tilted(tilt) @ gaps, 0, _STEEPEST_TILT / gaps[-1])
+    weights = tilted(tilt)
+    total = weights.sum()
+    curvature = weights @ gaps**2 / total
     root = np.sqrt(-2 * count * (np.log(total) + tilt * gaps[-1]))
     return float(root + np.log(tilt * np.sqrt(count * curvature) / root) / root)

@@ -11,6 +11,7 @@ from pandas.api.types import is_hashable
 from factorome.analysis.association.associate import associate
 from factorome.model.errors import FactoromeWarning, InputError, name_some
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 from factorome.plotting.panels.colours import GROUPS, is_number
 from factorome.plotting.panels.panel import SIGNIFICANT, Axis, shorten
 
@@ -25,13 +26,13 @@ def annotation(fit: Factorization, name: str, option: str) -> pd.Series:
     """A column of the sample table, which may have missing values."""
     if not isinstance(name, str) or list(fit.samples.columns).count(name) != 1:
         raise InputError(
-            f"`{option}` must name one column of the sample table, not {name!r}. "
-            f"Its columns: {name_some(fit.samples.columns, 30) or 'none'}."
+            f"{Option(option)} must name one column of the sample table, not {name!r}. Its "
+            f"columns: {name_some(fit.samples.columns, 30) or 'none'}."
         )
     if fit.samples[name].isna().all():
-        raise InputError(f"`{option}` names {name!r}, which no sample has a value for.")
+        raise InputError(f"{Option(option)} names {name!r}, which no sample has a value for.")
     if not is_hashable(fit.samples[name].dropna().iloc[0]):
-        raise InputError(f"`{option}` names {name!r}, which holds lists, not values.")
+        raise InputError(f"{Option(option)} names {name!r}, which holds lists, not values.")
     return fit.samples[name]
 
 
@@ -88,7 +89,8 @@ def course_modes(fit: Factorization, time: str | None = None) -> list[str]:
     if time is not None:
         if time not in list(fit.modes):
             raise InputError(
-                f"`time` must name a mode, not {time!r}. Modes: {name_some(fit.modes) or 'none'}."
+                f"{Option('time')} must name a mode, not {time!r}. Modes: "
+                f"{name_some(fit.modes) or 'none'}."
             )
         return [time]
     return [

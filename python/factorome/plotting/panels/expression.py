@@ -12,6 +12,7 @@ from factorome.model.design import as_tensor_input, level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
 from factorome.plotting.panels import annotations
 from factorome.plotting.panels.colours import AMOUNT, MISSING, SIGNED, is_number
@@ -88,12 +89,14 @@ def heatmap(
         A column of the gene table to label genes with.
     """
     if values not in ("zscore", "raw"):
-        raise InputError(f'`values` must be "zscore" or "raw", not {values!r}.')
+        raise InputError(f'{Option("values")} must be "zscore" or "raw", not {values!r}.')
     if not checked_fit(fit).rank:
         return no_factors(fit)
     names = fit.resolve_factors(factors)
     if not names:
-        raise InputError("`factors` is empty. Name a factor, or leave it out for all of them.")
+        raise InputError(
+            f"{Option('factors')} is empty. Name a factor, or leave it out for all of them."
+        )
     each = int(np.clip(MOST_NAMES // len(names), 1, 25)) if top is None else top
     found = gene_values(fit, data, names, whole_number(each, "top"), values == "raw", view, layer)
     tested = annotations.quiet_associations(fit)
@@ -140,7 +143,7 @@ def _expression(fit: Factorization, data: Any, view: str, layer: Any) -> Express
     if isinstance(inputs, Mapping):
         if view not in inputs:
             needed = view or "one table"
-            raise InputError(f"`data` holds {name_some(inputs)}; the fit needs {needed}.")
+            raise InputError(f"{Option('data')} holds {name_some(inputs)}; the fit needs {needed}.")
         data, layer = inputs[view], layer.get(view) if isinstance(layer, Mapping) else layer
     if fit.modes and getattr(data, "ndim", 2) > 2:
         return as_tensor_input(data, None)[0]

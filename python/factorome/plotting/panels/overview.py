@@ -7,6 +7,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option
 from factorome.model.printout import factor_flags
 from factorome.model.tuning import Tuning
 from factorome.plotting.panels.colours import GREY, ORANGE, PLAIN, colour_by
@@ -50,8 +51,8 @@ def stability(fit: Factorization) -> Panel:
         return no_factors(fit)
     if fit.factors["stability"].isna().all():
         raise InputError(
-            "This fit has no stability to plot: that comes from the refits of `sparse_cp`, "
-            "with `resamples` above 0."
+            "This fit has no stability to plot: that comes from the refits of "
+            f"{Function('sparse_cp')}, with {Option('resamples')} above 0."
         )
     axis = Axis("match with the refits (1 is the same)", limits=(0.0, 1.0))
     return _factor_bars(fit, fit.factors["stability"], axis, "Stability")
@@ -80,8 +81,8 @@ def shares(fit: Factorization) -> Panel:
         return no_factors(fit)
     if "shares" not in fit.tables:
         raise InputError(
-            "This fit has no table of shares. `sparse_cp` makes one where the subjects fall into "
-            "groups, such as species."
+            f"This fit has no table of shares. {Function('sparse_cp')} makes one where the "
+            "subjects fall into groups, such as species."
         )
     table = fit.tables["shares"]
     rows, names = pd.factorize(table["factor"])
@@ -115,8 +116,8 @@ def tuning(fit: Factorization | Tuning) -> list[Panel]:
     table = fit.table if isinstance(fit, Tuning) else checked_fit(fit).tables.get("tuning")
     if table is None or not len(table):
         raise InputError(
-            "This fit was not tuned. `sparse_cp` tunes the rank and the sparsity where they are "
-            "left out, and `tune_cp` gives the curves alone."
+            f"This fit was not tuned. {Function('sparse_cp')} tunes the rank and the sparsity "
+            f"where they are left out, and {Function('tune_cp')} gives the curves alone."
         )
     curves = [("rank", "error"), ("rank", "fms"), ("sparsity", "fms")]
     return [

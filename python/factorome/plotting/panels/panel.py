@@ -9,6 +9,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Option
 
 SIGNIFICANT = 0.05
 MOST_NAMES = 60
@@ -83,7 +84,7 @@ def no_factors(fit: Factorization) -> Panel:
 def checked_fit(fit: object) -> Factorization:
     """Refuse anything but a fit."""
     if not isinstance(fit, Factorization):
-        raise InputError(f"`fit` must be a Factorization, not {type(fit).__name__}.")
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     return fit
 
 

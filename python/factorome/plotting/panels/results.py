@@ -10,6 +10,7 @@ from natsort import natsort_keygen, natsorted
 from factorome.analysis.association.associate import associate
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option
 from factorome.plotting.panels.colours import SIGNED, STRENGTH, sign_key
 from factorome.plotting.panels.panel import (
     MOST_NAMES,
@@ -110,8 +111,8 @@ def pathways(fit: Factorization, *, top: int = 3) -> Panel:
         return no_factors(fit)
     if "pathways" not in fit.tables:
         raise InputError(
-            "This fit was not guided by gene sets, as those of `plier` are. "
-            "Test its factors with `enrich`, and plot that table."
+            f"This fit was not guided by gene sets, as those of {Function('plier')} are. Test its "
+            f"factors with {Function('enrich')}, and plot that table."
         )
     table = fit.tables["pathways"]
     relative = table["weight"] / table.groupby("factor", observed=True)["weight"].transform("max")
@@ -181,7 +182,7 @@ def matches(
     from factorome.analysis.matching import match_factors
 
     if isinstance(fit, Factorization) and other is None:
-        raise InputError("Matches need two fits: give the second as `other`.")
+        raise InputError(f"Matches need two fits: give the second as {Option('other')}.")
     needed = ["factor_a", "factor_b", "correlation", "reciprocal"]
     table = _table(fit, match_factors, needed, b=other, gene_symbols=gene_symbols)
     if not len(table):
@@ -216,11 +217,13 @@ def _table(
         return verb(source, **options)
     if not isinstance(source, pd.DataFrame) or not set(needed) <= set(source.columns):
         raise InputError(
-            f"This plot needs a fit, or the table of `{verb.__name__}`, which has the columns "
-            f"{name_some(needed)}."
+            f"This plot needs a fit, or the table of {Function(verb.__name__)}, which has the "
+            f"columns {name_some(needed)}."
         )
     if any(value is not None for value in options.values()):
-        raise InputError(f"The table is already computed: give those options to `{verb.__name__}`.")
+        raise InputError(
+            f"The table is already computed: give those options to {Function(verb.__name__)}."
+        )
     return source.reset_index(drop=True)
 
 

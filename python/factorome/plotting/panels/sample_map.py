@@ -7,6 +7,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Function, Option
 from factorome.plotting.panels import annotations
 from factorome.plotting.panels.colours import MISSING, colour_by
 from factorome.plotting.panels.panel import (
@@ -78,7 +79,7 @@ def _embedding(fit: Factorization, embedding: Any) -> pd.DataFrame:
         )
     ):
         raise InputError(
-            "`embedding` must hold two columns of numbers, with rows named like the fit's samples "
-            f"({name_some(fit.samples.index[:3])}), as `embed` gives."
+            f"{Option('embedding')} must hold two columns of numbers, with rows named like the "
+            f"fit's samples ({name_some(fit.samples.index[:3])}), as {Function('embed')} gives."
         )
     return embedding.iloc[:, :2]

@@ -8,6 +8,7 @@ import pandas as pd
 from factorome.model.design import level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization
+from factorome.model.mentions import Setting
 from factorome.plotting.panels import annotations
 from factorome.plotting.panels.colours import GROUPS, colour_by, is_number
 from factorome.plotting.panels.genes import gene_panels
@@ -219,7 +220,7 @@ def _in_groups(table: pd.DataFrame, column: pd.Series) -> Panel:
     levels, codes = level_codes(column)
     if len(levels) > MOST_NAMES:
         raise InputError(
-            f"`by={column.name!r}` has {len(levels):,} groups, and a plot has room for "
+            f"{Setting('by', column.name)} has {len(levels):,} groups, and a plot has room for "
             f"{MOST_NAMES}. Choose a column with fewer."
         )
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(table))
