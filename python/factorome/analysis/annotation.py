@@ -48,7 +48,7 @@ def annotate(
         )
     parts: list[tuple[Any, str | None]]
     if hasattr(adata, "mod"):
-        parts = [(adata.mod[name], name) for name in _views(fit) if name in adata.mod]
+        parts = [(adata.mod[name], name) for name in fit.views.names if name in adata.mod]
     else:
         view = _choose_view(adata, fit, view)
         parts = [(adata, view)]
@@ -68,13 +68,9 @@ def annotate(
     return adata
 
 
-def _views(fit: Factorization) -> list[str]:
-    return list(fit.genes["view"].unique()) if {"view", "gene"} <= set(fit.genes) else []
-
-
 def _samples_of(fit: Factorization, view: str | None) -> pd.DataFrame:
     """A view's scores, under the user's own sample names."""
-    if view is None or "view" not in fit.samples:
+    if view is None or fit.views.share != "genes":
         return fit.scores
     names = fit.samples.get("sample", fit.samples.index)
     return fit.scores.set_axis(pd.Index(names))[(fit.samples["view"] == view).to_numpy()]
@@ -87,7 +83,7 @@ def _genes_of(fit: Factorization, view: str | None) -> pd.DataFrame:
 
 
 def _choose_view(adata: Any, fit: Factorization, view: str | None) -> str | None:
-    views = _views(fit)
+    views = fit.views.names
     if view in views or (view is None and not views):
         return view
     fitting = [

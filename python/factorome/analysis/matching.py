@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from factorome.analysis.views import ONLY_VIEW, view_rows
-from factorome.genes.sets import MIN_SHARED_GENES, locate_genes, mean_by_symbol, symbols_of
+from factorome.genes.identity import align_genes, mean_by_symbol, symbols_on_both_sides
+from factorome.genes.sets import MIN_SHARED_GENES
 from factorome.model.errors import InputError, name_some
-from factorome.model.factorization import Factorization
+from factorome.model.factorization import ONLY_VIEW, Factorization
 from factorome.model.mentions import Setting
 
 CHANCE_LEVEL = 0.05
@@ -79,9 +79,8 @@ def _unit_ranks(loadings: np.ndarray) -> np.ndarray:
 def _shared_loadings(
     a: Factorization, b: Factorization, gene_symbols: str | None, view: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    if gene_symbols is not None and gene_symbols not in b.genes:
-        symbols_of(a.genes, a.gene_names, gene_symbols)  # refuses, if neither fit has the column
-    left, right = _views(a, gene_symbols), _views(b, gene_symbols)
+    symbols = symbols_on_both_sides([(fit.genes, fit.gene_names) for fit in (a, b)], gene_symbols)
+    left, right = _views(a, symbols[0]), _views(b, symbols[1])
     known = [name for name in {**left, **right} if name != ONLY_VIEW]
     if view is not None and view not in known:
         raise InputError(f"There is no view {view!r}. The views: {name_some(known) or 'none'}.")
@@ -100,18 +99,15 @@ def _shared_loadings(
     return first, second
 
 
-def _views(fit: Factorization, gene_symbols: str | None) -> dict[str, pd.DataFrame]:
+def _views(fit: Factorization, symbols: pd.Index) -> dict[str, pd.DataFrame]:
     """The loadings of each view, with a row for each distinct name."""
-    symbols = symbols_of(
-        fit.genes, fit.gene_names, gene_symbols if gene_symbols in fit.genes else None
-    )
     loadings = fit.loadings.to_numpy()
     return {
         name: pd.DataFrame(mean_by_symbol(loadings[rows], symbols[rows]), symbols[rows].unique())
-        for name, rows in view_rows(fit).items()
+        for name, rows in fit.view_rows().items()
     }
 
 
 def _align(one: pd.DataFrame, other: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    position = locate_genes(one.index, other.index)
-    return one.to_numpy()[position >= 0], other.to_numpy()[position[position >= 0]]
+    rows, other_rows = align_genes(one.index, other.index).pairs
+    return one.to_numpy()[rows], other.to_numpy()[other_rows]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.genes.identity import symbols_on_both_sides, under_names
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
@@ -24,6 +25,7 @@ def project(
     *,
     rescale: bool = False,
     min_coverage: float = 0.5,
+    gene_symbols: str | None = None,
     layer: str | None = None,
 ) -> pd.DataFrame:
     """Score new samples, by least squares on the genes that they share with the fit.
@@ -43,6 +45,9 @@ def project(
     min_coverage
         Refuse data whose genes hold less than this share of the squared loadings, averaged over
         the factors.
+    gene_symbols
+        A column of the gene table of the fit, the data or both, to match their genes by. Case is
+        ignored where that is unambiguous, and genes of the data that share a symbol are combined.
     layer
         The layer of an AnnData to use.
 
@@ -59,11 +64,10 @@ def project(
         raise InputError(
             f"{Option('min_coverage')} must be a fraction from 0 to 1, not {min_coverage!r}."
         )
-    rule = fit.info.get("projection", {"refusal": "This fit cannot score new samples."})
-    if "refusal" in rule:
-        raise InputError(rule["refusal"])
-    expression = as_expression(data, layer=layer)
-    model = fit.loadings[fit.genes["in_model"]] if "in_model" in fit.genes else fit.loadings
+    if fit.projection.refusal:
+        raise InputError(fit.projection.refusal)
+    expression = _named_as_in(fit, as_expression(data, layer=layer), gene_symbols)
+    model = fit.loadings[fit.prior.in_model] if fit.prior else fit.loadings
     _coverage(model, expression.genes.index, min_coverage)  # refuse before reading any values
     prepared = _preprocessed(fit, expression, rescale)
     coverage = _coverage(model, prepared.genes.index, min_coverage)
@@ -71,16 +75,25 @@ def project(
         warn(_coverage_warning(coverage))
     loadings = model.reindex(prepared.genes.index, fill_value=0.0).to_numpy(float)
     values = sample_scores(
-        prepared.matrix, loadings, ridge=rule["ridge"], has_missing=prepared.has_missing
+        prepared.matrix, loadings, ridge=fit.projection.ridge, has_missing=prepared.has_missing
     )
     scores = pd.DataFrame(values, prepared.samples.index, fit.factors.index)
     scores.attrs["coverage"] = coverage
     return scores
 
 
+def _named_as_in(
+    fit: Factorization, expression: Expression, gene_symbols: str | None
+) -> Expression:
+    names = fit.support["preprocess"].index  # with the genes that only set the size factors
+    sides = [(fit.genes.reindex(names), names), (expression.genes, expression.genes.index)]
+    symbols, own = symbols_on_both_sides(sides, gene_symbols)
+    return under_names(expression, own, names, symbols, add=fit.info["preprocess"]["linear"])
+
+
 def _preprocessed(fit: Factorization, expression: Expression, rescale: bool) -> Prepared:
     record = fit.info["preprocess"]
-    allow_missing = bool(fit.modes)  # tensor models treat NaN as missing; the others refuse it
+    allow_missing = fit.projection.allows_missing
     if not rescale:
         return replay(record, fit.support["preprocess"], expression, allow_missing=allow_missing)
     if len(expression.samples) < FEWEST_TO_RESCALE:

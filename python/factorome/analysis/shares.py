@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from factorome.model.design import level_codes
+from factorome.model.columns import level_codes
 from factorome.model.factorization import factor_names
 
 _PRESENT = 0.25  # of an even share

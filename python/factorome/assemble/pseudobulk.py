@@ -10,7 +10,7 @@ import pandas as pd
 
 from factorome.io.losses import record_dropped
 from factorome.io.tables.values import annotated
-from factorome.model.design import level_codes
+from factorome.model.columns import level_codes
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression, dropped_table
 from factorome.model.limits import require_memory

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from factorome.genes.sets import as_name
+from factorome.genes.identity import as_name
 from factorome.io.tables.header import heads_names
 from factorome.io.tables.names import gene_annotation
 from factorome.model.errors import InputError, name_some

@@ -14,6 +14,7 @@ from factorome.genes.set_tables import sets_from_table
 from factorome.genes.sets import GeneSets, name_sets
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization, factor_names
+from factorome.model.migration import current_fit
 from factorome.model.tuning import Tuning
 from factorome.preprocess.prepare import Preprocess
 
@@ -68,7 +69,7 @@ def _reindexed(values: pd.DataFrame, index: pd.DataFrame, names: str) -> pd.Data
 def _fit(**parts: Any) -> Factorization:
     names = factor_names(len(parts["factors"]))
     levels = dict(parts["levels"])
-    return Factorization(
+    return current_fit(
         loadings=pd.DataFrame(parts["loadings"], parts["genes"].index, names, copy=False),
         scores=pd.DataFrame(parts["scores"], parts["samples"].index, names, copy=False),
         modes={

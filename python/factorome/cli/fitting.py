@@ -183,7 +183,8 @@ def _data_options(values: Any, layer: Any, preprocessing: Mapping[str, Any]) -> 
 
 def _check_later_steps(values: Any, sets: Mapping[str, Any], associating: Associating) -> None:
     """A misspelt column or gene sets of the wrong kind are refused before the fit, not after."""
-    from factorome.genes.sets import match_gene_sets, symbols_of
+    from factorome.genes.identity import symbols_of
+    from factorome.genes.sets import match_gene_sets
     from factorome.model.errors import name_some
 
     parts = [values[name] for name in view_names(values)]

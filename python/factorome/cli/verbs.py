@@ -46,6 +46,7 @@ class Projecting(TypedDict, total=False):
 
     rescale: Annotated[bool, Option("--rescale", help="Rescale genes within the new cohort.")]
     min_coverage: Annotated[float, option("X", "The least share of the fit's genes to accept.")]
+    gene_symbols: GeneSymbols
 
 
 class Matching(TypedDict, total=False):

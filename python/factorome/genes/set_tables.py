@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.genes.sets import GeneSets, as_name, name_sets
+from factorome.genes.identity import as_name
+from factorome.genes.sets import GeneSets, name_sets
 from factorome.model.errors import InputError, name_some
 
 # Column names in order of preference, in lower case and without punctuation.

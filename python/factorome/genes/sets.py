@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.model.errors import InputError, name_some, whole_number
+from factorome.genes.identity import align_genes, as_name
+from factorome.model.errors import InputError, whole_number
 from factorome.model.mentions import Option, Setting
 
 GeneSets = dict[str, list[str]]
@@ -36,18 +37,6 @@ def name_sets(entries: Iterable[tuple[Any, Any]]) -> GeneSets:
     return sets
 
 
-def as_name(value: Any) -> str:
-    """Spell an identifier as text: "" where missing, "7157" for an Entrez ID read as 7157.0."""
-    if isinstance(value, str):
-        return value.strip()
-    if not pd.api.types.is_scalar(value):
-        raise InputError(f"Expected the name of a gene or set, but got a {type(value).__name__}.")
-    if pd.isna(value):
-        return ""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value)
-
-
 def _members(name: str, genes: Any) -> list[str]:
     if genes is None or pd.api.types.is_scalar(genes):
         genes = [genes]
@@ -65,52 +54,6 @@ def _members(name: str, genes: Any) -> list[str]:
         members = dict.fromkeys(map(as_name, genes))
     members.pop("", None)
     return list(members)
-
-
-def symbols_of(genes: pd.DataFrame, names: pd.Index, gene_symbols: str | None) -> pd.Index:
-    """Return the name that gene sets know each gene by. A gene with no symbol keeps its own."""
-    if gene_symbols is None:
-        return names.astype(object)
-    if gene_symbols not in genes.columns:
-        raise InputError(
-            f"{Setting('gene_symbols', gene_symbols)} is not a column of the gene table. Its "
-            f"columns are: {name_some(list(genes.columns)) or 'none'}."
-        )
-    pairs = zip(genes[gene_symbols], names, strict=True)
-    return pd.Index([as_name(symbol) or name for symbol, name in pairs], dtype=object)
-
-
-def mean_by_symbol(values: np.ndarray, symbols: pd.Index) -> np.ndarray:
-    """Average the rows of genes that share a symbol, in the order of ``symbols.unique()``."""
-    if symbols.is_unique:
-        return values
-    return pd.DataFrame(values).groupby(pd.factorize(symbols)[0]).mean().to_numpy()
-
-
-def locate_genes(wanted: pd.Index, known: pd.Index) -> np.ndarray:
-    """Return the position in ``known`` of each ``wanted`` name, or -1. Both must be unique.
-
-    Exact spellings win. Otherwise case is ignored where ``known`` has just one candidate, unless
-    the two spellings look like different genes (the fly's ``Dl`` and ``dl``): both are wanted, and
-    neither is in capitals.
-    """
-    position = known.get_indexer(wanted)
-    absent = np.flatnonzero(position < 0)
-    if not absent.size or not len(known):
-        return position
-    capitals = _capitals(known)
-    single = np.flatnonzero(~capitals.duplicated(keep=False))
-    hit = capitals[single].get_indexer(_capitals(wanted[absent]))
-    absent, candidate = absent[hit >= 0], single[hit[hit >= 0]]
-    rival = np.isin(candidate, position)
-    caseless = (wanted[absent] == capitals[candidate]) | (known[candidate] == capitals[candidate])
-    accept = caseless | ~rival
-    position[absent[accept]] = candidate[accept]
-    return position
-
-
-def _capitals(names: pd.Index) -> pd.Index:
-    return pd.Index(list(map(str.upper, names.tolist())), dtype=object)
 
 
 @dataclass(frozen=True)
@@ -169,7 +112,7 @@ def match_gene_sets(
     universe = symbols.unique()
     codes, distinct = pd.factorize(np.array(list(chain.from_iterable(sets.values())), dtype=object))
     listed = pd.Index(distinct, dtype=object)
-    position = locate_genes(listed, universe)
+    position = align_genes(listed, universe, one_to_one=False).positions
     shared = np.unique(position[position >= 0]).size
     smaller = min(len(listed), len(universe))
     if shared < max(1, min(MIN_SHARED_GENES, smaller // 2), MIN_SHARED_FRACTION * smaller):
@@ -207,7 +150,7 @@ def _few_genes_message(
             "The sets are named like the data's genes, so genes and sets seem to be swapped: "
             "a binary matrix needs a row for each gene, and a table the columns gene_set and gene."
         )
-    capitals = set(_capitals(listed))
+    capitals = set(listed.str.upper())
     hits = {
         str(column): len(capitals & set(genes[column].astype(str).str.upper()))
         for column in genes.columns

@@ -1,135 +1,97 @@
-"""How samples are arranged along the modes of a tensor."""
+"""What each column of the sample table is in the study. It is resolved once, and saved."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from natsort import natsorted
 
-from factorome.model.errors import InputError, name_some
-from factorome.model.expression import Expression, as_expression, dropped_table, join_dropped
-from factorome.model.mentions import Function, Option
-
-GENES = "genes"
+from factorome.model.columns import coordinates_of, is_fixed_by, level_codes, ordered_levels
+from factorome.model.roles import Role, assign_roles
 
 
-def ordered_levels(values: pd.Series) -> pd.Index:
-    """The levels in use: in a factor's own order, else by value, else in natural order."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_unused_categories().cat.categories.rename(values.name)
-    levels = pd.Index(values.dropna().unique(), name=values.name)
-    numbers = pd.to_numeric(levels, errors="coerce")
-    if not numbers.isna().any():
-        return levels[np.argsort(numbers, kind="stable")]
-    return pd.Index(natsorted(levels, key=str), name=values.name)
+@dataclass(frozen=True)
+class Column:
+    """A mode, or another column that has a role."""
 
-
-def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
-    """A column of the sample table with a value for every sample. ``role`` names the option."""
-    if name not in samples.columns:
-        raise InputError(
-            f"{Option(role)} names {name!r}, which is not a column of the sample table. Its "
-            f"columns: {name_some(samples.columns, 30) or 'none'}."
-        )
-    column = samples[name]
-    if column.isna().any():
-        raise InputError(
-            f"{name!r} is missing for samples {name_some(samples.index[column.isna()])}. "
-            "Fill it in, or leave those samples out."
-        )
-    return column
-
-
-def level_codes(column: pd.Series) -> tuple[pd.Index, np.ndarray]:
-    """The ordered levels of a column, and each sample's position among them."""
-    levels = ordered_levels(column)
-    return levels, levels.get_indexer(pd.Index(column.to_numpy())).astype(np.int64)
+    role: Role
+    coordinates: Sequence[float] = ()  # of a time mode's levels, in order
+    nested_in: Sequence[str] = ()  # the columns that are constant within each of its levels
 
 
 @dataclass(frozen=True)
 class Design:
-    """Each sample's level in each mode. A cell of the design may be empty, or hold replicates."""
+    """The ``modes`` that a method was given, and the ``columns`` that have a part in the study."""
 
-    names: tuple[str, ...]
-    levels: tuple[pd.Index, ...]
-    codes: np.ndarray  # samples x modes
+    modes: tuple[str, ...] = ()
+    columns: Mapping[str, Column] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, samples: pd.DataFrame, modes: Sequence[str]) -> "Design":
-        """Read the design from the columns ``modes`` of a sample table."""
-        names = (modes,) if isinstance(modes, str) else tuple(modes)
-        if len(set(names)) < max(2, len(names)) or GENES in names:
-            raise InputError(
-                f"{Option('modes')} must name two or more different columns of the sample table, "
-                f"besides the genes, not {list(names)}. Its columns: "
-                f"{name_some(samples.columns, 30) or 'none'}. For one mode, use {Function('pca')} "
-                f"or {Function('plier')}."
+    def resolve(cls, samples: pd.DataFrame, modes: Sequence[str] = ()) -> Self:
+        """Work the design out from a sample table."""
+        table = samples.loc[:, [isinstance(name, str) for name in samples.columns]]
+        table = table.loc[:, ~table.columns.duplicated(keep=False)]
+        modes = tuple(mode for mode in modes if mode in table)
+        columns = {}
+        for name, role in assign_roles(table, modes).items():
+            is_course = role == Role.TIME and name in modes
+            columns[name] = Column(
+                role,
+                coordinates_of(ordered_levels(table[name])).tolist() if is_course else [],
+                _traits(table, name) if role == Role.SUBJECT else [],
             )
-        levels, codes = zip(
-            *(level_codes(sample_column(samples, name, "modes")) for name in names), strict=True
+        return cls(modes, columns)
+
+    def role(self, name: str) -> Role | None:
+        """A column's role, if it has one."""
+        return self.columns[name].role if name in self.columns else None
+
+    def having(self, role: Role, *, among_modes: bool = False) -> list[str]:
+        """The columns of one role, modes first."""
+        names = self.modes if among_modes else self.columns
+        return [name for name in names if self.role(name) == role]
+
+    def first(self, role: Role) -> str | None:
+        """The foremost column of one role."""
+        return next(iter(self.having(role)), None)
+
+    def times(self, samples: pd.DataFrame, mode: str) -> np.ndarray:
+        """Each sample's coordinate on a time mode."""
+        return np.asarray(self.columns[mode].coordinates)[level_codes(samples[mode])[1]]
+
+    def describe(self) -> str:
+        """Such as ``colony: subject, within species; day: time``."""
+        return "; ".join(
+            f"{name}: {column.role}"
+            + (f", within {', '.join(column.nested_in[:3])}" if column.nested_in else "")
+            for name, column in self.columns.items()
         )
-        for name, found in zip(names, levels, strict=True):
-            if len(found) < 2:
-                raise InputError(
-                    f"Mode {name!r} has one level ({found[0]}), and needs two or more. "
-                    f"Columns of the sample table: {name_some(samples.columns, 30)}."
-                )
-        return cls(names, levels, np.column_stack(codes))
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The number of levels of each mode."""
-        return tuple(len(levels) for levels in self.levels)
+    def store(self, info: dict[str, Any], support: dict[str, pd.DataFrame]) -> None:
+        """File the design in a fit."""
+        columns = {name: vars(column) for name, column in self.columns.items()}
+        info["design"] = {"modes": self.modes, "columns": columns}
 
-
-def as_tensor_input(
-    data: Any, modes: Sequence[str] | None, *, layer: str | None = None, mask_var: Any = None
-) -> tuple[Expression, list[str]]:
-    """Like ``as_expression``, but also take a genes-first array or DataArray, without ``modes``.
-
-    A DataFrame holds its modes as columns or as levels of its index.
-    """
-    if isinstance(data, np.ndarray) or hasattr(data, "dims"):
-        if modes is not None:
-            raise InputError(f"An array's own axes are its modes: leave {Option('modes')} out.")
-        return _unfold(data, layer, mask_var)
-    names = [modes] if isinstance(modes, str) else list(modes if modes is not None else ())
-    inside = [name for name in names if name in data] if isinstance(data, pd.DataFrame) else []
-    values = data.drop(columns=inside) if inside else data
-    expression = as_expression(values, layer=layer, mask_var=mask_var)
-    samples = expression.samples.assign(**{name: data[name].array for name in inside})
-    Design.of(samples, names)  # a misspelt mode is refused before any work is done
-    return replace(expression, samples=samples), names
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of :meth:`store`."""
+        columns = {
+            name: Column(**{**fields, "role": Role(fields["role"])})
+            for name, fields in stored["columns"].items()
+        }
+        return cls(tuple(stored["modes"]), columns)
 
 
-def _unfold(tensor: Any, layer: str | None, mask_var: Any) -> tuple[Expression, list[str]]:
-    if tensor.ndim < 3:
-        raise InputError(
-            "An array needs genes first and two or more further axes; this one has shape "
-            f"{tensor.shape}. Pass a table as an AnnData, with {Option('modes')}."
-        )
-    if isinstance(tensor, np.ndarray):
-        names = [f"mode{axis}" for axis in range(1, tensor.ndim)]
-        axes = [pd.RangeIndex(size) for size in tensor.shape]
-        if np.ma.isMaskedArray(tensor):
-            tensor = np.ma.filled(tensor.astype(float), np.nan)
-    else:
-        names = [str(dim) for dim in tensor.dims[1:]]
-        axes = [tensor.get_index(dim) for dim in tensor.dims]
-    cells = pd.MultiIndex.from_product(axes[1:], names=names)
-    values = np.asarray(tensor).reshape(len(axes[0]), -1).T
-    present = ~pd.isna(values[:, 0])
-    present[~present] = ~pd.isna(values[~present]).all(axis=1)
-    values = np.ascontiguousarray(values if present.all() else values[present])
-    table = pd.DataFrame(values, cells[present], axes[0], copy=False)
-    expression = as_expression(table, layer=layer, mask_var=mask_var)
-    ordered = {
-        name: pd.Categorical(expression.samples[name], axis.unique())
-        for name, axis in zip(names, axes[1:], strict=True)
-        if not pd.api.types.is_numeric_dtype(axis)
-    }
-    absent = dropped_table("sample", ("_".join(map(str, c)) for c in cells[~present]), "absent")
-    dropped = join_dropped([expression.dropped, absent])
-    return replace(expression, samples=expression.samples.assign(**ordered), dropped=dropped), names
+def _traits(table: pd.DataFrame, name: str) -> list[str]:
+    """The coarser groupings, such as the species of each colony."""
+    codes, levels = pd.factorize(table[name], use_na_sentinel=False)
+    traits = []
+    for other, column in table.items():
+        if other != name and column.dtype.kind != "f":
+            with suppress(TypeError):  # a column of lists
+                values, groups = pd.factorize(column, use_na_sentinel=False)
+                if 1 < len(groups) < len(levels) and is_fixed_by(values, codes):
+                    traits.append(str(other))
+    return traits

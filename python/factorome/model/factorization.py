@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from factorome import __version__
+from factorome.model.contract import Prior, Projection, Record, Selection, Views, read_selection
+from factorome.model.design import Design
 from factorome.model.errors import InputError, name_some
 from factorome.model.printout import describe_fit
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from factorome.preprocess.prepare import Prepared
 
 TABLES = ("tuning", "pathways", "core", "dropped", "shares")
+ONLY_VIEW = ""
+_SINGLE_SAMPLE_SHARE = 0.5
 
 
 def factor_names(count: int) -> pd.Index:
@@ -49,6 +53,10 @@ class Factorization:
         The method, parameters, seed, versions, ``loss``, ``converged`` and ``stop_reason``.
     support
         Tables that later steps need, such as the state of the preprocessing.
+    design
+        The role of each column of the sample table, such as subject or time.
+    views, selection, projection, prior
+        What the verbs need to know of the method. They are read from the fields above, and checked.
     """
 
     loadings: pd.DataFrame
@@ -60,6 +68,11 @@ class Factorization:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     info: Mapping[str, Any] = field(default_factory=dict)
     support: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    design: Design = field(init=False)
+    views: Views = field(init=False)
+    selection: Selection = field(init=False)
+    projection: Projection = field(init=False)
+    prior: Prior | None = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_alignment()
@@ -73,6 +86,14 @@ class Factorization:
             object.__setattr__(self, name, dict(getattr(self, name)))
         # Through JSON, so that a fit holds the same plain values before and after it is saved.
         object.__setattr__(self, "info", json.loads(json.dumps(dict(self.info), default=_plain)))
+        for name, read in (
+            ("design", _read_design),
+            ("views", Views.read),
+            ("selection", read_selection),
+            ("projection", Projection.read),
+            ("prior", Prior.read),
+        ):
+            object.__setattr__(self, name, read(self))
 
     def _check_alignment(self) -> None:
         names = list(factor_names(len(self.factors)))
@@ -105,9 +126,20 @@ class Factorization:
     @property
     def gene_names(self) -> pd.Index:
         """The user's own name of each row of ``loadings``, without a view's prefix."""
-        if "view" in self.genes and "gene" in self.genes:
+        if self.views:
             return pd.Index(self.genes["gene"].astype(str)).rename(None)
         return self.genes.index
+
+    @property
+    def gene_symbols(self) -> str | None:
+        """The column of ``genes`` that the method was told holds the symbols."""
+        return self.info.get("parameters", {}).get("gene_symbols")
+
+    def view_rows(self) -> dict[str, np.ndarray]:
+        """The rows of ``loadings`` of each view. A fit of one input has one view, named ``""``."""
+        if not self.views:
+            return {ONLY_VIEW: np.arange(len(self.genes))}
+        return {view: np.flatnonzero(self.genes["view"] == view) for view in self.views.names}
 
     def resolve_factors(self, factors: str | Iterable[str] | None) -> list[str]:
         """Check a choice of factors. ``None`` means all of them."""
@@ -140,6 +172,18 @@ class Factorization:
         return describe_fit(self)
 
 
+def _read_design(fit: Factorization) -> Design:
+    if "design" in fit.info:
+        return Design.read(fit.info["design"])
+    return Design.resolve(fit.samples, list(fit.modes))
+
+
+def rests_on_one_sample(scores: np.ndarray) -> np.ndarray:
+    """Which columns of samples x factors owe most of their sum of squares to one sample."""
+    largest = np.maximum(scores.max(axis=0), -scores.min(axis=0))
+    return np.asarray(largest**2 > _SINGLE_SAMPLE_SHARE * np.einsum("sf,sf->f", scores, scores))
+
+
 def _plain(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray | pd.Index):
         return value.tolist()
@@ -159,6 +203,8 @@ def build_fit(
     *,
     factors: Mapping[str, Any],
     info: Mapping[str, Any],
+    records: Iterable[Record],
+    design: Design | None = None,
     modes: Mapping[str, tuple[pd.Index, np.ndarray]] | None = None,
     tables: Mapping[str, pd.DataFrame] | None = None,
     support: Mapping[str, pd.DataFrame] | None = None,
@@ -167,6 +213,7 @@ def build_fit(
     """Label a method's arrays, and attach the preprocessing and the versions.
 
     ``factors`` holds columns of the factor table; ``stability`` and ``label`` may be left out.
+    ``records`` say how the verbs are to treat the fit: see :mod:`factorome.model.contract`.
     A method with several inputs passes no ``prepared``, and its ``axes``: genes and samples.
     """
     tables, support, info = dict(tables or {}), dict(support or {}), dict(info)
@@ -178,8 +225,11 @@ def build_fit(
     if axes is None:
         raise TypeError("build_fit needs `prepared` or `axes`.")
     genes, samples = axes
+    for record in (design or Design.resolve(samples, list(modes or ())), *records):
+        record.store(info, support)
     names = factor_names(loadings.shape[1])
     columns = {"variance": np.nan, "stability": np.nan, "label": "", **factors}
+    columns["single_sample"] = rests_on_one_sample(scores) | factors.get("single_sample", False)
     return Factorization(
         pd.DataFrame(loadings, genes.index, names, copy=False),
         pd.DataFrame(scores, samples.index, names, copy=False),

@@ -29,6 +29,8 @@ def describe_fit(fit: Any) -> str:
         f"{info.get('title', 'Factorization')}: {fit.rank} factor{'s' * (fit.rank != 1)}, "
         f"{len(fit.genes):,} genes, {len(fit.samples):,} samples" + (f" ({shape})" if shape else "")
     ]
+    if fit.design.columns:
+        lines.append(f"Design: {fit.design.describe()}.")
     steps = (info.get("preprocess") or {}).get("steps")
     if steps:
         lines.append(f"Preprocessing: {'; '.join(steps)}.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.model.design import ordered_levels, sample_column
+from factorome.model.columns import ordered_levels, sample_column
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import Setting
 

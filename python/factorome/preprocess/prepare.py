@@ -155,7 +155,7 @@ def replay(
 ) -> Prepared:
     """Apply a fit's preprocessing to new samples, on the genes they share, in the fit's order.
 
-    Each sample's result depends on that sample alone.
+    The genes must have the fit's names. Each sample's result depends on that sample alone.
     """
     positions = expression.genes.index.get_indexer(state.index)
     shared, positions = state[positions >= 0], positions[positions >= 0]

@@ -11,6 +11,7 @@ from factorome.analysis.association.associate import associate
 from factorome.analysis.enrichment.enrich import enrich
 from factorome.analysis.selection.select import select_genes
 from factorome.io.formats.gene_set_files import read_gene_sets
+from factorome.model.contract import ByChiSquared
 from factorome.model.errors import FactoromeWarning, InputError
 from factorome.model.factorization import Factorization
 from factorome.plotting.panels.panel import SIGNIFICANT, Panel
@@ -74,7 +75,7 @@ def gather(
         associations = associate(fit, **testing)
         selected, histograms, refusal = _select(fit)
         terms = None
-        if sets is not None or "pathways" in fit.tables:
+        if sets is not None or fit.prior:
             method = "gsea" if refusal else "ora"
             terms = enrich(fit, sets, method=method, gene_symbols=gene_symbols, fdr=GENE_FDR)
     for warning in caught:
@@ -108,6 +109,6 @@ def _select(fit: Factorization) -> tuple[dict[str, np.ndarray], dict[str, list[P
         rows = selection_rows(fit, table[table["selected"].to_numpy(bool)])
         strength = np.abs(fit.loadings[factor].to_numpy()[rows])
         selected[factor] = rows[np.argsort(-strength, kind="stable")]
-        if fit.info.get("selection") == "chi_squared" and len(table):
+        if isinstance(fit.selection, ByChiSquared) and len(table):
             histograms[factor] = pvalue_panels(table)
     return selected, histograms, ""

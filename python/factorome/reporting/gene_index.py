@@ -32,14 +32,13 @@ def gene_index(found: Findings) -> dict[str, Any]:
     complete = len(everything) + len(dropped) <= _MOST_NAMES
     rows = everything if complete else np.unique(np.concatenate([everything[:0], *listed.values()]))
     names, own = gene_labels(fit, rows, found.gene_symbols), fit.gene_names[rows]
-    several = "view" in fit.genes and "gene" in fit.genes
     lost = dropped.groupby("reason", observed=True)["name"] if complete else ()
     return {
         "complete": complete,
         "top": TOP_RANKS,
         "names": names.tolist(),
         "ids": None if names.tolist() == own.tolist() else own.tolist(),
-        "views": fit.genes["view"].iloc[rows].astype(str).tolist() if several else None,
+        "views": fit.genes["view"].iloc[rows].astype(str).tolist() if fit.views else None,
         "dropped": [[reason, part.tolist()] for reason, part in lost],
         "factors": [
             {

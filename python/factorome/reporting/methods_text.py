@@ -30,7 +30,7 @@ def methods_paragraph(found: Findings, adjust: Any) -> str:
         *_preprocessing(info),
         info.get("description"),
         info.get("reason"),
-        _RULES.get(info.get("selection", "")) if found.selected else "",
+        _RULES.get(fit.selection.name) if found.selected else "",
         _associations(found, adjust),
         _enrichment(found),
         _listing("Parameters", {**info.get("parameters", {}), "seed": info.get("seed")}, " = "),

@@ -117,7 +117,7 @@ def comparisons(found: Findings) -> list[dict[str, Any]]:
         panels.append(results.associations(found.associations))
     if "shares" in fit.tables:
         panels.append(overview.shares(fit))
-    if "pathways" in fit.tables:
+    if fit.prior:
         panels.append(results.pathways(fit))
     if found.terms is not None and (found.terms["test"] != "held_out").any():
         panels += [results.top_terms(found.terms, top=15), results.enrichment(found.terms)]

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.genes.sets import locate_genes, match_gene_sets, symbols_of
+from factorome.genes.identity import align_genes, symbols_of
+from factorome.genes.sets import match_gene_sets
 
 SETS = {
     "interferon alpha, early": ["STAT1", "MX1", "NA", "SEPT1"],
@@ -165,7 +166,10 @@ def test_refused_files(tmp_path, name, text, message):
     ],
 )
 def test_case_is_ignored_only_where_that_is_unambiguous(wanted, known, expected):
-    assert locate_genes(pd.Index(wanted), pd.Index(known)).tolist() == expected
+    assert (
+        align_genes(pd.Index(wanted), pd.Index(known), one_to_one=False).positions.tolist()
+        == expected
+    )
 
 
 def match(sets, genes, gene_symbols=None, min_size=5):

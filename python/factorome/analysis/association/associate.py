@@ -1,7 +1,6 @@
 """Which sample annotations each factor follows. docs/association.md explains the tests."""
 
 import logging
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +12,7 @@ from factorome.analysis.association.variables import UntestableError, Variable
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option, Setting
+from factorome.model.roles import Role
 from factorome.numerics.stats.anova import FTest, averager, f_test
 from factorome.numerics.stats.fdr import benjamini_hochberg
 
@@ -26,7 +26,6 @@ _COLUMNS = {
     "level": str,
 }
 _FEWEST_UNITS = 5  # a first mode with fewer levels, and replicates, is a condition such as strain
-_UNIT_NAME = re.compile(r"(subject|donor|patient|individual|participant|colony)[ ._]?(id)?", re.I)
 
 
 def associate(
@@ -80,7 +79,7 @@ def associate(
                 raise
             logging.getLogger(__name__).debug("Not tested: %s", error)
     if parts and not groups:
-        _warn_of_repeated_measures(table, [part["covariate"].iloc[0] for part in parts])
+        _warn_of_repeated_measures(fit, [part["covariate"].iloc[0] for part in parts])
     result = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(_COLUMNS))
     return result.astype(_COLUMNS)
 
@@ -243,9 +242,10 @@ def _column_names(table: pd.DataFrame, names: Any, option: str) -> list[Any]:
     return chosen
 
 
-def _warn_of_repeated_measures(table: pd.DataFrame, tested: list[Any]) -> None:
-    for name in table.columns.drop_duplicates(keep=False):
-        if not _UNIT_NAME.fullmatch(str(name)) or tested == [name]:
+def _warn_of_repeated_measures(fit: Factorization, tested: list[Any]) -> None:
+    table = fit.samples
+    for name in fit.design.having(Role.SUBJECT):
+        if tested == [name]:
             continue
         if table[name].dropna().duplicated().any() and table[name].nunique() > 1:
             warn(

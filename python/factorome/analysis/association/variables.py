@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factorome.model.columns import is_fixed_by
 from factorome.model.errors import InputError, name_some
 from factorome.numerics.stats.anova import indicators
 
@@ -67,9 +68,7 @@ class Variable:
 
     def fixed_by(self, codes: np.ndarray) -> bool:
         """Whether samples with the same code always have the same value."""
-        value_of = np.empty(codes.max() + 1, self.values.dtype)
-        value_of[codes] = self.values
-        return bool((value_of[codes] == self.values).all())
+        return is_fixed_by(self.values, codes)
 
     def columns(self) -> sparse.csr_array:
         """Its part of a design matrix: standardised numbers, or an indicator for each level."""

@@ -9,14 +9,8 @@ import pandas as pd
 from factorome.analysis.enrichment.over_representation import over_represented
 from factorome.analysis.enrichment.ranked import ranked_enrichment
 from factorome.analysis.selection.select import select_genes
-from factorome.analysis.views import ONLY_VIEW, view_rows
-from factorome.genes.sets import (
-    GeneSets,
-    Membership,
-    match_gene_sets,
-    mean_by_symbol,
-    symbols_of,
-)
+from factorome.genes.identity import mean_by_symbol, symbols_of
+from factorome.genes.sets import GeneSets, Membership, match_gene_sets
 from factorome.io.formats.gene_set_files import read_gene_sets
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.factorization import Factorization
@@ -97,7 +91,7 @@ def enrich(
         names = list(fit.factors.index[fit.factors["above_noise"].to_numpy(bool)])
     if gene_sets is None:
         return _finish([_held_out_links(fit, names, None)], fit)
-    gene_symbols = gene_symbols or fit.info.get("parameters", {}).get("gene_symbols")
+    gene_symbols = gene_symbols or fit.gene_symbols
     symbols = symbols_of(fit.genes, fit.gene_names, gene_symbols)
     views = list(_match_views(fit, symbols, read_gene_sets(gene_sets), min_size, max_size))
     chosen = _selected_genes(fit, names, fdr) if method == "ora" else {}
@@ -123,7 +117,7 @@ def _match_views(
     fit: Factorization, symbols: pd.Index, sets: GeneSets, min_size: int, max_size: int | None
 ) -> Iterator[tuple[str, np.ndarray, Membership]]:
     """Each view's name, rows and sets. A view whose features are not genes is passed over."""
-    views = view_rows(fit)
+    views = fit.view_rows()
     refusals = {}
     for view, rows in views.items():
         try:
@@ -159,7 +153,7 @@ def _gene_lists(
     own_names = fit.gene_names[rows]
     codes = library.genes.get_indexer(symbols[rows])
     for factor, table in chosen.items():
-        if view != ONLY_VIEW:
+        if fit.views:
             table = table[table["view"] == view]
         loading = table["loading"].to_numpy()
         order = np.argsort(-np.abs(loading), kind="stable")
@@ -172,9 +166,9 @@ def _gene_lists(
 
 def _own_sets(fit: Factorization, library: Membership) -> dict[str, str]:
     """The sets that are in the prior, by name or by content, and their names there."""
-    if "prior" not in fit.support:
+    if fit.prior is None:
         return {}
-    prior = fit.support["prior"]["fingerprint"]
+    prior = fit.prior.sets["fingerprint"]
     pairs = pd.DataFrame({"name": library.sets, "fingerprint": library.fingerprints()})
     pairs["named"] = pairs["name"].isin(prior.index)
     renamed = pairs[~pairs["named"]].merge(prior.rename_axis("own").reset_index(), on="fingerprint")
@@ -186,11 +180,11 @@ def _own_sets(fit: Factorization, library: Membership) -> dict[str, str]:
 def _held_out_links(
     fit: Factorization, names: list[str], own: dict[str, str] | None
 ) -> pd.DataFrame:
-    if "prior" not in fit.support:
+    if fit.prior is None:
         raise InputError(f"This fit has no gene sets of its own. Pass {Option('gene_sets')}.")
-    links = fit.tables["pathways"]
+    links = fit.prior.links
     links = links[links["factor"].isin(names)]
-    sizes = fit.support["prior"]["size"]
+    sizes = fit.prior.sets["size"]
     links = links.assign(
         direction="up", test="held_out", set_size=sizes[links["gene_set"]].to_numpy(), genes=""
     )
@@ -201,7 +195,7 @@ def _held_out_links(
 
 
 def _finish(parts: list[pd.DataFrame], fit: Factorization) -> pd.DataFrame:
-    columns = _COLUMNS if ONLY_VIEW in view_rows(fit) else {**_COLUMNS, "view": str}
+    columns = {**_COLUMNS, "view": str} if fit.views else _COLUMNS
     filled = [part for part in parts if len(part)]
     table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
     table = table.reindex(columns=list(columns)).astype(columns)

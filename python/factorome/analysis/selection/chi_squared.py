@@ -11,6 +11,7 @@ from factorome.analysis.selection.gene_vectors import (
     default_tests,
     named_tests,
 )
+from factorome.model.contract import ByChiSquared
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
@@ -30,7 +31,13 @@ _COLUMNS = {
 
 
 def select_by_chi_squared(
-    fit: Factorization, factors: list[str] | None, *, by: str | None, fdr: float, sigma: str
+    fit: Factorization,
+    rule: ByChiSquared,
+    factors: list[str] | None,
+    *,
+    by: str | None,
+    fdr: float,
+    sigma: str,
 ) -> pd.DataFrame:
     """A row for each test and gene, strongest first. See ``select_genes``.
 
@@ -46,21 +53,21 @@ def select_by_chi_squared(
         )
     tests: Iterable[Test]
     if by is not None:
-        tests = covariate_tests(fit, by)
+        tests = covariate_tests(fit, rule, by)
     else:
-        tests = default_tests(fit) if factors is None else named_tests(fit, factors)
+        tests = default_tests(fit, rule) if factors is None else named_tests(fit, factors)
     names = fit.gene_names
     groups: dict[str, list[pd.DataFrame]] = {}
     for test in tests:
         if test.vectors.any():
             groups.setdefault(test.group, []).append(_test_table(test, names, fdr, sigma))
     columns = dict(_COLUMNS)
-    if "views" in fit.info:
+    if fit.views:
         columns["view"] = str
-    if fit.info.get("paired_genes"):
+    if fit.views.share == "genes":
         columns["shared"] = bool
         for tables in groups.values():
-            _mark_shared(tables, len(fit.info["views"]))
+            _mark_shared(tables, len(fit.views.names))
     if not groups:
         return pd.DataFrame(columns=list(columns)).astype(columns)
     ordered = [

@@ -9,8 +9,9 @@ import pandas as pd
 
 from factorome.analysis.association.associate import associate, associate_values
 from factorome.analysis.association.variables import UntestableError
+from factorome.model.contract import ByChiSquared
 from factorome.model.errors import InputError, name_some, warn
-from factorome.model.factorization import Factorization
+from factorome.model.factorization import ONLY_VIEW, Factorization
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.stats.fdr import benjamini_hochberg
 from factorome.numerics.svd.noise import follows_mean
@@ -24,62 +25,55 @@ class Test(NamedTuple):
     """One joint test. Tests of the same ``group`` ask one question of different views."""
 
     group: str
-    view: str | None
+    view: str
     factors: list[str]
     rows: np.ndarray  # positions in the fit's genes
     vectors: np.ndarray  # those genes x vectors
 
 
-def _views(fit: Factorization) -> dict[str | None, np.ndarray]:
-    """Each view's positions among the genes."""
-    if "views" not in fit.info:
-        return {None: np.arange(len(fit.genes))}
-    return {view: np.flatnonzero(fit.genes["view"] == view) for view in fit.info["views"]}
-
-
-def _test(fit: Factorization, group: str, view: str | None, rows: np.ndarray, names: list) -> Test:
+def _test(fit: Factorization, group: str, view: str, rows: np.ndarray, names: list) -> Test:
     vectors = np.column_stack([fit.loadings[name].to_numpy()[rows] for name in names])
     return Test(group, view, names, rows, vectors.astype(float, copy=False))
 
 
 def named_tests(fit: Factorization, factors: list[str]) -> Iterator[Test]:
     """The factors jointly, in each view."""
-    for view, rows in _views(fit).items() if factors else ():
+    for view, rows in fit.view_rows().items() if factors else ():
         yield _test(fit, "", view, rows, factors)
 
 
-def default_tests(fit: Factorization) -> Iterator[Test]:
+def default_tests(fit: Factorization, rule: ByChiSquared) -> Iterator[Test]:
     """Each factor alone, in each view where it rises above noise."""
     if "above_noise" not in fit.factors:
         warn(
             "This fit skipped the noise test, so every factor is tested, and factors of noise may "
             f"yield genes. Name the factors, or fit again without {Setting('resamples', 0)}."
         )
-    views = _views(fit)
+    views = fit.view_rows()
     for factor in fit.factors.index:
         for view, rows in views.items():
-            if _above_noise(fit, view)[factor]:
+            if _above_noise(fit, rule, view)[factor]:
                 yield _test(fit, factor, view, rows, [factor])
 
 
-def _above_noise(fit: Factorization, view: str | None) -> pd.Series:
-    if "above_noise" not in fit.factors:
-        return pd.Series(True, fit.factors.index)
-    return fit.factors["above_noise"] if view is None else fit.support["above_noise"].loc[view]
+def _above_noise(fit: Factorization, rule: ByChiSquared, view: str) -> pd.Series:
+    if rule.above_noise is not None:
+        return rule.above_noise.loc[view]
+    return fit.factors.get("above_noise", pd.Series(True, fit.factors.index))
 
 
-def covariate_tests(fit: Factorization, by: str) -> Iterator[Test]:
+def covariate_tests(fit: Factorization, rule: ByChiSquared, by: str) -> Iterator[Test]:
     """In each view, the gene vectors that belong to the sample vectors associated with ``by``."""
     if not isinstance(by, str) or by not in fit.samples:
         raise InputError(
             f"{Option('by')} must name one column of the sample table, not {by!r}. Its columns: "
             f"{name_some(fit.samples.columns, 30) or 'none'}."
         )
-    views = _views(fit)
-    if "view_core" in fit.support:
-        tests = _through_view_cores(fit, by, views)
+    views = fit.view_rows()
+    if rule.view_core is not None:
+        tests = _through_view_cores(fit, rule, rule.view_core, by)
     else:
-        chosen = _by_view(fit, by) if "views" in fit.info else {None: _by_all_samples(fit, by)}
+        chosen = _by_view(fit, by) if fit.views else {ONLY_VIEW: _by_all_samples(fit, rule, by)}
         tests = [
             _test(fit, "", view, views[view], names) for view, names in chosen.items() if names
         ]
@@ -102,30 +96,29 @@ def _without_mean(fit: Factorization, names: list[str]) -> list[str]:
     return [name for name in names if name not in means]
 
 
-def _by_all_samples(fit: Factorization, by: str) -> list[str]:
+def _by_all_samples(fit: Factorization, rule: ByChiSquared, by: str) -> list[str]:
     """A trait of one mode's levels is tested on that mode's vectors; the core names the factors."""
-    for mode in fit.modes:
+    for mode, vectors in rule.mode_vectors.items():
         traits = fit.samples[by].groupby(fit.samples[mode].to_numpy(), observed=True)
         replicated = (
             fit.samples[by].dtype.kind in "iuf" or fit.samples[by].nunique() < traits.ngroups
         )
         if mode == by or traits.nunique().max() > 1 or not replicated or traits.ngroups < 3:
             continue
-        vectors = fit.support[f"vectors_{mode}"]
         trait = traits.first().reindex(vectors.index)
         found = np.flatnonzero(_passes(associate_values(vectors.to_numpy(), trait)[2])) + 1
         core = fit.tables["core"]
         largest = core.loc[core["value"].abs().groupby(core[f"{mode}_vector"]).idxmax()[found]]
         return _without_mean(fit, [f for f in fit.factors.index if f in set(largest["factor"])])
     names = _associated_factors(fit, by)
-    return _without_mean(fit, names) if fit.modes else names
+    return _without_mean(fit, names) if rule.mode_vectors else names
 
 
-def _by_view(fit: Factorization, by: str) -> dict[str | None, list[str]]:
+def _by_view(fit: Factorization, by: str) -> dict[str, list[str]]:
     """Views with samples of their own: each has its own associated factors."""
-    chosen: dict[str | None, list[str]] = {}
+    chosen: dict[str, list[str]] = {}
     refusals = {}
-    for view in fit.info["views"]:
+    for view in fit.views.names:
         own = (fit.samples["view"] == view).to_numpy()
         try:
             pvalues = associate_values(fit.scores.to_numpy()[own], fit.samples[by][own])[2]
@@ -140,17 +133,16 @@ def _by_view(fit: Factorization, by: str) -> dict[str | None, list[str]]:
 
 
 def _through_view_cores(
-    fit: Factorization, by: str, views: dict[str | None, np.ndarray]
+    fit: Factorization, rule: ByChiSquared, cores: pd.DataFrame, by: str
 ) -> list[Test]:
     """Views that share cells: the core's weight picks one feature vector in each view."""
     names = _without_mean(fit, _associated_factors(fit, by))
     tests = []
-    for view, rows in views.items():
-        if not _above_noise(fit, view)[names].any():
+    for view, rows in fit.view_rows().items():
+        if not _above_noise(fit, rule, view)[names].any():
             continue
         # A view's loadings are its feature vectors times its slice of the core.
-        core = fit.support["view_core"]
-        core = core.loc[core["view"] == view, fit.factors.index]
+        core = cores.loc[cores["view"] == view, fit.factors.index]
         heaviest = np.square(core[names].to_numpy()).sum(axis=1).argmax()
         mix = np.linalg.pinv(core.to_numpy())[:, heaviest]
         loadings = fit.loadings.to_numpy()[rows[0] : rows[-1] + 1]

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from factorome.model.contract import ByMarkers
 from factorome.model.factorization import Factorization
 from factorome.numerics.stats.fdr import benjamini_hochberg
 
 LEAST_SPECIFICITY = 0.5
 
 
-def select_markers(fit: Factorization, factors: list[str], *, fdr: float) -> pd.DataFrame:
+def select_markers(
+    fit: Factorization, rule: ByMarkers, factors: list[str], *, fdr: float
+) -> pd.DataFrame:
     """Select the genes that follow a factor's scores, and owe much of their variation to it.
 
     ``specificity`` is the factor's part in the gene over the largest part that any factor has.
@@ -23,8 +26,11 @@ def select_markers(fit: Factorization, factors: list[str], *, fdr: float) -> pd.
     spread = fit.scores.std(ddof=0)
     largest = (fit.loadings.to_numpy() * spread.to_numpy()).max(axis=1, keepdims=True, initial=0)
     specificity = loadings * spread[factors].to_numpy() / np.where(largest > 0, largest, 1)
-    correlation = fit.support["correlations"][factors].to_numpy(float)
-    n_samples, n_fitted = len(fit.samples), fit.genes["in_model"].sum()
+    correlation = rule.correlations[factors].to_numpy(float)
+    n_samples, n_fitted = (
+        len(fit.samples),
+        fit.prior.in_model.sum() if fit.prior else len(fit.genes),
+    )
     null_spread = (1 + np.sqrt(n_samples / n_fitted)) / np.sqrt(n_samples - 3)
     pvalues = ndtr(-np.arctanh(np.clip(correlation, -1 + 1e-12, 1 - 1e-12)) / null_spread)
     padj = np.empty_like(pvalues)

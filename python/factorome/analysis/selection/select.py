@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
+from factorome.analysis.selection.stability import select_by_stability
+from factorome.model.contract import ByChiSquared, ByMarkers
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
-from factorome.model.mentions import Function, Option, Setting
-from factorome.numerics.cp.choice import LEAST_FREQUENCY
+from factorome.model.mentions import Function, Option
 
 
 def select_genes(
@@ -51,45 +51,20 @@ def select_genes(
     if not isinstance(fdr, int | float) or not 0 < fdr < 1:
         raise InputError(f"{Option('fdr')} must lie between 0 and 1, not {fdr!r}.")
     names = fit.resolve_factors(factors)
-    rule = fit.info.get("selection")
-    if rule == "chi_squared":
+    rule = fit.selection
+    if isinstance(rule, ByChiSquared):
         from factorome.analysis.selection.chi_squared import select_by_chi_squared
 
         chosen = None if factors is None else names
-        return select_by_chi_squared(fit, chosen, by=by, fdr=fdr, sigma=sigma)
+        return select_by_chi_squared(fit, rule, chosen, by=by, fdr=fdr, sigma=sigma)
     if by is not None or sigma != "sd":
         raise InputError(
             f"{Option('by')} and {Option('sigma')} belong to the chi-squared rule, which does not "
             "hold for sparse or non-negative loadings. Find the factors with "
             f"{Function('associate')}, and pass them as {Option('factors')}."
         )
-    if rule == "markers":
+    if isinstance(rule, ByMarkers):
         from factorome.analysis.selection.markers import select_markers
 
-        return select_markers(fit, names, fdr=fdr)
-    return _select_by_stability(fit, names)
-
-
-def _select_by_stability(fit: Factorization, names: list[str]) -> pd.DataFrame:
-    if names and "selection_frequency" not in fit.support:
-        raise InputError(
-            "Genes are selected by how often they recur in refits, and this fit has none. Fit "
-            f"again without {Setting('resamples', 0)}."
-        )
-    loadings = fit.loadings[names].to_numpy(float).T
-    frequency = fit.support["selection_frequency"][names].to_numpy().T if names else loadings
-    selected = frequency >= LEAST_FREQUENCY
-    order = np.lexsort((-np.abs(loadings), ~selected), axis=-1)
-
-    def ordered(values: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(values, order, axis=1).ravel()
-
-    return pd.DataFrame(
-        {
-            "factor": pd.Index(names, dtype=str).repeat(len(fit.genes)),
-            "gene": fit.gene_names[order.ravel()],
-            "selected": ordered(selected),
-            "loading": ordered(loadings),
-            "frequency": ordered(frequency),
-        }
-    )
+        return select_markers(fit, rule, names, fdr=fdr)
+    return select_by_stability(fit, rule, names)

@@ -15,6 +15,7 @@ from factorome.io.fit.frame_codec import FrameWriter, read_frame
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function
+from factorome.model.migration import current_fit
 
 FORMAT = 1
 _RECORD = "factorome_file"
@@ -136,7 +137,7 @@ def _read(file: Any) -> Factorization:
         stored = stored["values"] if hasattr(stored, "keys") else stored
         if list(stored.asstr()[()]) != list(writable(fields[name].iloc[:, :0]).index):
             raise ValueError(f"The {name} were renamed or reordered.")
-    return Factorization(**fields, info=layout["info"])
+    return current_fit(**fields, info=layout["info"])
 
 
 def _refuse_to_replace_other_data(path: Path) -> None:

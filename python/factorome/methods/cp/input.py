@@ -1,6 +1,5 @@
 """Turn the data and options of ``sparse_cp`` and ``tune_cp`` into arrays."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.model.design import GENES, Design, as_tensor_input, level_codes, sample_column
+from factorome.model.columns import level_codes, sample_column
+from factorome.model.design import Design
 from factorome.model.errors import InputError, name_some, whole_number
+from factorome.model.grid import GENES, Grid, as_tensor_input
 from factorome.model.limits import require_memory
 from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Setting
+from factorome.model.roles import Role
 from factorome.numerics.cp.halves import Halves, cells, split_mode
 from factorome.numerics.cp.problem import Problem, Rules
 from factorome.numerics.parallel.cluster import Workers
@@ -21,8 +23,6 @@ from factorome.numerics.parallel.threads import blas_threads, thread_count
 from factorome.preprocess.covariates import removed_offsets
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare
 
-SPECIES = "species"
-_CELL_TYPE = re.compile(r"cell.?type|cluster|leiden|louvain", re.IGNORECASE)
 FEWEST_TO_SPLIT = 6
 _SAFE_SQUARES = (1e-20, 1e20)  # the mean square that float32 can work with
 
@@ -33,18 +33,19 @@ class Tensor:
 
     prepared: Prepared
     design: Design
+    grid: Grid
     problem: Problem
 
     @property
     def mode_names(self) -> list[str]:
         """The genes, then the modes of the design."""
-        return [GENES, *self.design.names]
+        return [GENES, *self.grid.names]
 
     @property
     def groups(self) -> str | None:
         """The column that sorts samples into species, or into the groups of ``within``."""
         within = self.prepared.record["within"]
-        return within["name"] if within else _species(self.prepared.samples)
+        return within["name"] if within else self.design.first(Role.SPECIES)
 
     def check_rank(self, rank: object) -> int:
         """Refuse a rank that the samples or the genes cannot support."""
@@ -64,7 +65,7 @@ class Tensor:
         names = self.mode_names
         given = dict(sparsity) if isinstance(sparsity, Mapping) else {GENES: sparsity}
         if nonnegative is None:
-            nonnegative = self.design.names
+            nonnegative = self.grid.names
         if not isinstance(nonnegative, Iterable):
             raise InputError(
                 f"{Option('nonnegative')} must name modes among {name_some(names, 20)}."
@@ -100,7 +101,7 @@ class Tensor:
                 strata = codes
             elif stratify:
                 raise InputError(
-                    f"{Option('stratify')} must be constant within each {self.design.names[mode]}, "
+                    f"{Option('stratify')} must be constant within each {self.grid.names[mode]}, "
                     f"whose levels are what is split; {stratify!r} is not."
                 )
         return Halves.draw(self.problem, count, strata, seed)
@@ -113,18 +114,12 @@ def check_penalty(value: object) -> float:
     return float(value)
 
 
-def _species(samples: pd.DataFrame) -> str | None:
-    column = samples.get(SPECIES)
-    if column is None or column.isna().any():
-        return None
-    sizes = column.astype(str).value_counts()
-    return SPECIES if len(sizes) > 1 and sizes.min() > 1 else None
-
-
-def _without_baselines(samples: pd.DataFrame, modes: Sequence[str]) -> Preprocess:
+def _without_baselines(design: Design) -> Preprocess:
     """Baseline differences between species or cell types would swamp the programmes."""
-    cell_types = [name for name in modes if _CELL_TYPE.search(str(name))][:1]
-    groups = [name for name in (_species(samples), *cell_types) if name is not None]
+    groups = [
+        *design.having(Role.SPECIES)[:1],
+        *design.having(Role.CELL_TYPE, among_modes=True)[:1],
+    ]
     return Preprocess(within=groups[0], remove=groups[1:]) if groups else Preprocess()
 
 
@@ -145,7 +140,7 @@ def read_tensor(
             f"cells, sum them with {Function('pseudobulk')} first."
         )
     if isinstance(preprocess, str) and preprocess == "auto":
-        preprocess = _without_baselines(expression.samples, names)
+        preprocess = _without_baselines(Design.resolve(expression.samples, names))
     prepared = prepare(expression, preprocess, scale="genes", allow_missing=True)
     samples, genes = prepared.matrix.shape
     require_memory(
@@ -154,18 +149,16 @@ def read_tensor(
         f"Sum single cells with {Function('pseudobulk')}, keep fewer genes with "
         f"{Option('top_genes')}, or lower {Option('n_jobs')}.",
     )
-    design = Design.of(prepared.samples, names)
+    grid = Grid.of(prepared.samples, names)
     offsets = removed_offsets(prepared.samples, prepared.record)
     with np.errstate(over="ignore"):
-        problem = Problem.of(
-            prepared.matrix.to_dense(np.float32), design.codes, design.shape, offsets
-        )
+        problem = Problem.of(prepared.matrix.to_dense(np.float32), grid.codes, grid.shape, offsets)
         if not _SAFE_SQUARES[0] < problem.squares / problem.values.size < _SAFE_SQUARES[1]:
             raise InputError(
                 "The values are too large or too small to fit as they are (beyond 1e10 or 1e-10). "
                 f"Rescale them, or let {Option('preprocess')} do so."
             )
-    return Tensor(prepared, design, problem)
+    return Tensor(prepared, Design.resolve(prepared.samples, names), grid, problem)
 
 
 @contextmanager

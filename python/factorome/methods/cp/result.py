@@ -8,8 +8,14 @@ import pandas as pd
 
 from factorome.analysis.shares import group_shares
 from factorome.methods.cp.input import Tensor
+from factorome.model.contract import ByStability, Projection
 from factorome.model.errors import warn
-from factorome.model.factorization import Factorization, build_fit, factor_names
+from factorome.model.factorization import (
+    Factorization,
+    build_fit,
+    factor_names,
+    rests_on_one_sample,
+)
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import summary
 from factorome.numerics.cp.choice import STABLE_FMS
@@ -31,15 +37,14 @@ def label_model(
     options: Mapping[str, Any],
 ) -> Factorization:
     """Attach names, flags, tables and the record of how the model was made."""
-    problem, prepared, design = tensor.problem, tensor.prepared, tensor.design
+    problem, prepared, grid = tensor.problem, tensor.prepared, tensor.grid
     names, loadings = factor_names(len(model.genes)), np.ascontiguousarray(model.genes.T)
     scores = problem.scores(model.modes)
     own = sample_scores(prepared.matrix, loadings, has_missing=prepared.has_missing)
     support = {"own_scores": pd.DataFrame(own, prepared.samples.index, names)}
-    if found is not None:
-        support["selection_frequency"] = pd.DataFrame(
-            found.frequency.T, prepared.genes.index, names
-        )
+    frequency = (
+        None if found is None else pd.DataFrame(found.frequency.T, prepared.genes.index, names)
+    )
     tables = {} if tuning is None else {"tuning": tuning.table}
     if tensor.groups:
         energy = summary.sample_energy(problem, model)
@@ -51,15 +56,17 @@ def label_model(
         "stability": stability,
         "unstable": stability < STABLE_FMS,
         "cancelling": summary.cancelling(problem, model),
-        "single_sample": summary.single_sample(scores) | summary.single_sample(own.T),
+        "single_sample": rests_on_one_sample(own),
     }
-    parts = zip(design.names, design.levels, problem.split(model.modes), strict=True)
+    parts = zip(grid.names, grid.levels, problem.split(model.modes), strict=True)
     return build_fit(
         prepared,
         loadings,
         scores.T,
         factors=factors,
         info=_info(tensor, rules, model, tuning, seed, options),
+        records=[ByStability(frequency), Projection(allows_missing=True)],
+        design=tensor.design,
         modes={name: (levels, part.T) for name, levels, part in parts},
         tables=tables,
         support=support,
@@ -98,8 +105,6 @@ def _info(
         "converged": model.converged,
         "stop_reason": stop_reason,
         "reason": tuning.reason if tuning else "",
-        "selection": "stability",
-        "projection": {"ridge": 0.0},
         "description": _description(parameters, tuned=tuning is not None),
         "citations": [CITATION],
     }

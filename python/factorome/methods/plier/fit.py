@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from factorome.io.formats.gene_set_files import read_gene_sets
-from factorome.methods.plier.prior import Prior, match_prior
+from factorome.methods.plier.prior import MatchedPrior, match_prior
 from factorome.methods.plier.result import build_plier_fit, finish_model
 from factorome.model.errors import InputError, whole_number
 from factorome.model.expression import as_expression
@@ -152,8 +152,8 @@ def _start(
 
 
 def _screened(
-    prior: Prior, matrix: BlockMatrix, rank: int | None, rng: Any, n_jobs: int | None
-) -> Prior:
+    prior: MatchedPrior, matrix: BlockMatrix, rank: int | None, rng: Any, n_jobs: int | None
+) -> MatchedPrior:
     """Irrelevant sets would bring irrelevant genes into the fit, and blur its factors."""
     _, vectors, _ = _start(matrix, prior.columns, rank, rng, n_jobs)
     keep = coherent_sets(prior.training_matrix(), vectors)
@@ -162,7 +162,12 @@ def _screened(
 
 
 def _solve(
-    prior: Prior, matrix: BlockMatrix, rank: int | None, max_iter: int, rng: Any, n_jobs: int | None
+    prior: MatchedPrior,
+    matrix: BlockMatrix,
+    rank: int | None,
+    max_iter: int,
+    rng: Any,
+    n_jobs: int | None,
 ) -> tuple[PlierSolution, float]:
     data, vectors, l2 = _start(matrix, prior.columns, rank, rng, n_jobs)
     logger.info("PLIER: rank %d, on %d genes; L2 is %.4g.", *vectors.shape[::-1], l2)

@@ -6,13 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.genes.sets import (
-    GeneSets,
-    Membership,
-    match_gene_sets,
-    mean_by_symbol,
-    symbols_of,
-)
+from factorome.genes.identity import mean_by_symbol, symbols_of
+from factorome.genes.sets import GeneSets, Membership, match_gene_sets
 from factorome.model.errors import InputError
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.factorization import factor_names
@@ -26,7 +21,7 @@ CLEAR_AUC = 0.7
 
 
 @dataclass(frozen=True)
-class Prior:
+class MatchedPrior:
     """The sets in use, whole and as the fit is shown them.
 
     Both have a row for each distinct symbol, so that probes of one gene are hidden together.
@@ -45,7 +40,7 @@ class Prior:
             self.shown.tocsr()[self.whole.genes.get_indexer(self.symbols[self.columns])]
         )
 
-    def keep_sets(self, keep: np.ndarray, reason: str) -> "Prior":
+    def keep_sets(self, keep: np.ndarray, reason: str) -> "MatchedPrior":
         """Leave out the other sets, and the genes that only they cover."""
         whole = self.whole.keep_sets(keep)
         lost = dropped_table("gene set", self.whole.sets[~keep], reason)
@@ -91,7 +86,7 @@ def match_prior(
     min_size: int,
     hold_out: float,
     rng: np.random.Generator,
-) -> Prior:
+) -> MatchedPrior:
     """Match the sets to the genes, refuse too little overlap, and hide part of each set."""
     symbols = symbols_of(genes, genes.index, gene_symbols)
     present = match_gene_sets(sets, genes, symbols, min_size=1)
@@ -107,7 +102,7 @@ def match_prior(
     dropped = dropped_table("gene set", small, f"fewer than {min_size} genes in the data")
     queue = rng.permutation(len(whole.genes))
     shown = training_part(whole.matrix, hold_out, queue)
-    return Prior(whole, shown, queue, symbols, _covered(present, symbols), dropped)
+    return MatchedPrior(whole, shown, queue, symbols, _covered(present, symbols), dropped)
 
 
 def _covered(sets: Membership, symbols: pd.Index) -> np.ndarray:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.methods.plier.prior import LABEL_FDR, Prior, factor_labels
+from factorome.methods.plier.prior import LABEL_FDR, MatchedPrior, factor_labels
+from factorome.model.contract import ByMarkers, Prior, Projection
 from factorome.model.errors import warn
 from factorome.model.expression import join_dropped
 from factorome.model.factorization import Factorization, build_fit, factor_names
@@ -47,7 +48,7 @@ def finish_model(
     return PlierModel(loadings, data, l2)
 
 
-def _loss(prior: Prior, solution: PlierSolution, model: PlierModel) -> float:
+def _loss(prior: MatchedPrior, solution: PlierSolution, model: PlierModel) -> float:
     """The objective on the genes of the fit, without the penalty on U."""
     columns, scores = prior.columns, model.data.scores
     fitted = model.loadings[columns]
@@ -59,7 +60,7 @@ def _loss(prior: Prior, solution: PlierSolution, model: PlierModel) -> float:
 
 def build_plier_fit(
     prepared: Prepared,
-    prior: Prior,
+    prior: MatchedPrior,
     solution: PlierSolution,
     model: PlierModel,
     settings: dict[str, Any],
@@ -73,7 +74,8 @@ def build_plier_fit(
         warn(f"Only {len(order)} of the {len(variance)} factors are left; the others are empty.")
     loadings = model.loadings[:, order]
     pathways = prior.pathways(loadings[columns], solution.coefficients[:, order])
-    genes = prepared.genes.assign(in_model=np.isin(np.arange(len(loadings)), columns))
+    in_model = np.isin(np.arange(len(loadings)), columns)
+    genes = prepared.genes.assign(in_model=in_model)
     correlations = model.data.correlations()[:, order].astype(np.float32)
     return build_fit(
         prepared,
@@ -82,10 +84,11 @@ def build_plier_fit(
         axes=(genes, prepared.samples),
         factors={"variance": variance[order], "label": factor_labels(pathways, len(order))},
         tables={"pathways": pathways, "dropped": join_dropped([prepared.dropped, prior.dropped])},
-        support={
-            "prior": prior.summary(),
-            "correlations": pd.DataFrame(correlations, genes.index, factor_names(len(order))),
-        },
+        records=[
+            Prior(prior.summary(), pathways, in_model),
+            ByMarkers(pd.DataFrame(correlations, genes.index, factor_names(len(order)))),
+            Projection(ridge=model.l2),
+        ],
         info={
             "method": "plier",
             "title": "PLIER",
@@ -95,8 +98,6 @@ def build_plier_fit(
             "iterations": solution.iterations,
             "converged": solution.converged,
             "stop_reason": _stop_reason(solution),
-            "selection": "markers",
-            "projection": {"ridge": model.l2},
             "description": _describe(prior, len(order), settings["parameters"]["hold_out"]),
             "citations": [CITATION],
         },
@@ -112,7 +113,7 @@ def _stop_reason(solution: PlierSolution) -> str:
     )
 
 
-def _describe(prior: Prior, rank: int, hold_out: float) -> str:
+def _describe(prior: MatchedPrior, rank: int, hold_out: float) -> str:
     fitted = (
         f"{rank} factors were fitted by PLIER to the {len(prior.columns):,} genes covered by a "
         f"prior of {len(prior.whole.sets):,} gene sets; other genes got loadings afterwards. "

@@ -128,7 +128,6 @@ def fit_record(
         "seed": settings.seed,
         "converged": converged,
         "stop_reason": "solved to tolerance" if converged else unconverged_reason,
-        "selection": "chi_squared",
         "description": description,
     }
     if not converged:

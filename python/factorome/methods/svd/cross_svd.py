@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.genes.identity import align_genes
 from factorome.methods.svd import views as several
 from factorome.methods.svd.common import (
     SvdOptions,
@@ -16,7 +17,8 @@ from factorome.methods.svd.common import (
     real_rank,
     require_in_memory,
 )
-from factorome.model.design import ordered_levels, sample_column
+from factorome.model.columns import ordered_levels, sample_column
+from factorome.model.contract import ByChiSquared, Projection, Views
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression, as_expression, dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit
@@ -28,6 +30,10 @@ from factorome.preprocess.prepare import Prepared, prepare
 
 _CITATION = "Taguchi and Turki (2019), doi:10.3389/fgene.2019.00864"
 _FEWEST_GENES = 10
+_NO_PROJECTION = Projection(
+    refusal="A cross SVD has one set of gene vectors for each data set, so new samples have no "
+    "single projection. Add them to their data set and fit again, or use PCA."
+)
 
 
 def cross_svd(
@@ -90,7 +96,7 @@ def cross_svd(
         name: judge_factors(settings.floor(m, view), g, times(m, g, n_jobs=n_jobs), vectors=v)
         for (name, view), m, g, v in zip(prepared.items(), matrices, genes, cells, strict=True)
     }
-    columns, support = several.join_verdicts(verdicts)
+    columns, above_noise = several.join_verdicts(verdicts)
     total = sum(total_squares(matrix, n_jobs=n_jobs) for matrix in matrices)
     factors = {"variance": np.square(lengths).sum(axis=0) / total, **columns}
     loadings = np.concatenate([genes[0], genes[1][order]])
@@ -104,7 +110,7 @@ def cross_svd(
         factors=factors,
         info={**info, "loss": max(total - float(np.square(lengths).sum()), 0.0)},
         tables={"dropped": join_dropped([earlier, dropped])},
-        support=support,
+        records=[Views((a, b), "genes"), ByChiSquared(above_noise), _NO_PROJECTION],
         axes=(
             several.stack_genes({a: first.genes, b: second.genes.iloc[order]}),
             several.stack_samples({a: first.samples, b: second.samples}),
@@ -133,7 +139,7 @@ def _two_views(
         lacking = view.mask & (profile(view.values).missing[0] == len(view.samples))
         listed = dropped_table("gene", view.genes.index[lacking], "no ortholog")
         views[name] = replace(view, mask=view.mask & ~lacking, dropped=listed)
-    others = dropped_table("sample", column.index[~column.isin(chosen)], f"not in {Option('pair')}")
+    others = dropped_table("sample", column.index[~column.isin(chosen)], "not in `pair`")
     return views, join_dropped([joined.dropped, others])
 
 
@@ -152,20 +158,6 @@ def _choose_pair(names: list[str], pair: Sequence[str] | None) -> list[str]:
     return chosen
 
 
-def _match_genes(first: pd.Index, second: pd.Index) -> np.ndarray:
-    """Each of the first genes' position among the second, or -1."""
-    positions = second.get_indexer(first)
-    left = [np.flatnonzero(positions < 0), np.setdiff1d(np.arange(len(second)), positions)]
-    folded = [
-        pd.Series(rows, names[rows].str.upper())
-        for names, rows in zip((first, second), left, strict=True)
-    ]
-    a, b = (rows[~rows.index.duplicated(keep=False)] for rows in folded)
-    both = a.index.intersection(b.index)
-    positions[a.loc[both]] = b.loc[both]
-    return positions
-
-
 def _prepare_shared(
     views: dict[str, Expression], preprocess: Any
 ) -> tuple[dict[str, Prepared], np.ndarray]:
@@ -176,8 +168,7 @@ def _prepare_shared(
     """
     options = several.per_view(preprocess, views, "preprocess", "auto")
     first, second = views.values()
-    partners = _match_genes(first.genes.index, second.genes.index)
-    pairs = np.column_stack([np.arange(len(partners)), partners])[partners >= 0]
+    pairs = np.column_stack(align_genes(first.genes.index, second.genes.index).pairs)
     usable = [view.mask for view in views.values()]
     prepared: dict[str, Prepared] = {}
     while not prepared or not all(u[rows].all() for u, rows in zip(usable, pairs.T, strict=True)):
@@ -227,13 +218,7 @@ def _info(
         **fit_record(
             settings, factors, {"rank": len(values)}, description=description, converged=converged
         ),
-        "views": [a, b],
-        "paired_genes": True,
         "singular_values": values,
         "preprocess": several.preprocess_record(steps),
-        "projection": {
-            "refusal": "A cross SVD has one set of gene vectors for each data set, so new samples "
-            "have no single projection. Add them to their data set and fit again, or use PCA."
-        },
         "citations": [_CITATION],
     }

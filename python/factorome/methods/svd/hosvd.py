@@ -17,9 +17,10 @@ from factorome.methods.svd.common import (
     real_rank,
     require_in_memory,
 )
-from factorome.model.design import GENES, Design, as_tensor_input
+from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization, build_fit
+from factorome.model.grid import GENES, Grid, as_tensor_input
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
@@ -70,14 +71,12 @@ def hosvd(
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression, names = as_tensor_input(data, modes, layer=layer, mask_var=mask_var)
     require_in_memory(expression, "hosvd")
-    _check_size(Design.of(expression.samples, names))
+    _check_size(Grid.of(expression.samples, names))
     prepared = prepare(expression, preprocess, scale="samples", allow_missing=True)
-    design = Design.of(prepared.samples, names)
-    asked, ranks = _ranks(rank, design, len(prepared.genes))
+    grid = Grid.of(prepared.samples, names)
+    asked, ranks = _ranks(rank, grid, len(prepared.genes))
     plain, matrix, settled = _without_gaps(prepared, ranks[0], settings)
-    found = design_hosvd(
-        matrix, design.codes, design.shape, ranks, settings.generator(), n_jobs=n_jobs
-    )
+    found = design_hosvd(matrix, grid.codes, grid.shape, ranks, settings.generator(), n_jobs=n_jobs)
     count = real_rank(found.values, asked)
     found = found._replace(
         genes=found.genes[:, :count],
@@ -92,25 +91,26 @@ def hosvd(
         "variance": found.values**2 / found.total,
         **judge_factors(settings.floor(plain, prepared), found.genes, tested),
     }
-    labelled = list(zip(names, design.levels, found.modes, _profiles(found), strict=True))
+    labelled = list(zip(names, grid.levels, found.modes, _profiles(found), strict=True))
+    mode_vectors = {
+        name: pd.DataFrame(vectors, levels).rename(columns=lambda j: f"V{j + 1}")
+        for name, levels, vectors, _ in labelled
+    }
     return build_fit(
         prepared,
         found.genes,
         scores,
         factors=factors,
-        info=_info(found, design, settings, factors),
+        info=_info(found, grid, settings, factors),
         modes={name: (levels, profile) for name, levels, _, profile in labelled},
         tables={"core": core_table(found.core, names)},
-        support={
-            f"vectors_{name}": pd.DataFrame(vectors, levels).rename(columns=lambda j: f"V{j + 1}")
-            for name, levels, vectors, _ in labelled
-        },
+        records=[ByChiSquared(mode_vectors=mode_vectors), Projection(allows_missing=True)],
     )
 
 
-def _check_size(design: Design) -> None:
-    cells = int(np.prod(design.shape, dtype=float))
-    what = f"HOSVD of a design with {' x '.join(map(str, design.shape))} cells"
+def _check_size(grid: Grid) -> None:
+    cells = int(np.prod(grid.shape, dtype=float))
+    what = f"HOSVD of a design with {' x '.join(map(str, grid.shape))} cells"
     remedy = (
         f"Use fewer modes or levels, or {Function('sparse_cp')} or {Function('pca')}, which never "
         "fill in the design."
@@ -120,18 +120,18 @@ def _check_size(design: Design) -> None:
     require_memory(40 * cells**2, what, remedy)
 
 
-def _ranks(rank: Any, design: Design, genes: int) -> tuple[int | None, list[int]]:
+def _ranks(rank: Any, grid: Grid, genes: int) -> tuple[int | None, list[int]]:
     """The number of factors that was asked for, and the number of vectors of every side."""
     given = dict(rank) if isinstance(rank, Mapping) else {GENES: rank}
-    if unknown := [name for name in given if name not in (GENES, *design.names)]:
+    if unknown := [name for name in given if name not in (GENES, *grid.names)]:
         raise InputError(
             f"{Option('rank')} names {name_some(unknown)}; it may name "
-            f"{name_some((GENES, *design.names))}."
+            f"{name_some((GENES, *grid.names))}."
         )
-    cells = len(np.unique(design.codes, axis=0))
-    where = "the data" if cells == len(design.codes) else "the data, with replicates averaged,"
+    cells = len(np.unique(grid.codes, axis=0))
+    where = "the data" if cells == len(grid.codes) else "the data, with replicates averaged,"
     ranks = [choose_rank(given.get(GENES), cells, genes, where)]
-    for name, levels in zip(design.names, design.shape, strict=True):
+    for name, levels in zip(grid.names, grid.shape, strict=True):
         wanted = whole_number(given.get(name, given.get(GENES) or DEFAULT_RANK), "rank")
         ranks.append(min(wanted, levels))
     return given.get(GENES), ranks
@@ -168,16 +168,16 @@ def _profiles(found: Tucker) -> list[np.ndarray]:
     return profiles
 
 
-def _info(found: Tucker, design: Design, settings: SvdOptions, factors: dict) -> dict[str, Any]:
-    absent = int(np.prod(design.shape)) - len(np.unique(design.codes, axis=0))
+def _info(found: Tucker, grid: Grid, settings: SvdOptions, factors: dict) -> dict[str, Any]:
+    absent = int(np.prod(grid.shape)) - len(np.unique(grid.codes, axis=0))
     description = (
-        f"The tensor of {' x '.join((GENES, *design.names))} was decomposed by the higher-order "
+        f"The tensor of {' x '.join((GENES, *grid.names))} was decomposed by the higher-order "
         f"SVD, with {len(found.values)} gene vectors, for unsupervised feature extraction."
     )
     if absent:
         description += f" {absent} absent cells of the design were imputed by the model."
     parameters = {
-        "modes": list(design.names),
+        "modes": list(grid.names),
         "rank": len(found.values),
         "mode_ranks": list(found.core.shape[1:]),
     }
@@ -195,6 +195,5 @@ def _info(found: Tucker, design: Design, settings: SvdOptions, factors: dict) ->
         "loss": max(found.total - float(np.square(found.core).sum()), 0.0),
         "singular_values": found.values,
         "absent_cells": absent,
-        "projection": {"ridge": 0.0},
         "citations": [PCA_CITATION],
     }

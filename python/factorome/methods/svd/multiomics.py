@@ -18,6 +18,7 @@ from factorome.methods.svd.common import (
 )
 from factorome.methods.svd.omics import View
 from factorome.methods.svd.omics_cells import matched_views, read_omics, with_columns
+from factorome.model.contract import ByChiSquared, Projection, Views
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit, factor_names
 from factorome.model.limits import require_memory
@@ -29,6 +30,10 @@ from factorome.numerics.svd.noise import NoiseFloor
 from factorome.numerics.svd.tensor import unfolding_vectors
 
 _CITATION = "Taguchi and Turki (2021), doi:10.3390/genes12091442"
+_NO_PROJECTION = Projection(
+    refusal="A multi-omics fit scores only the cells that it was made from. Add the new cells to "
+    "the views and fit again, or use PCA on one view."
+)
 _NEGLIGIBLE = 1e-6
 _SINGLE_PRECISION_FROM = 10_000_000
 
@@ -103,7 +108,7 @@ def multiomics(
         with several.naming(name):
             reduced[name] = _reduce(view, samples.index, wanted, dtype, settings)
     with blas_threads(1):
-        scores, factors, core, support = _integrate(reduced)
+        scores, factors, core, view_variance, selection = _integrate(reduced)
         loadings = _loadings(reduced, scores, dtype)
     info = _info(
         scaled, kinds, wanted, all(r.converged for r in reduced.values()), settings, factors
@@ -118,7 +123,8 @@ def multiomics(
         factors=factors,
         info=info,
         tables={"core": core, "dropped": join_dropped([left_out, dropped])},
-        support=support,
+        records=[Views(tuple(kinds), "samples"), selection, _NO_PROJECTION],
+        support={"view_variance": view_variance},
         axes=(several.stack_genes(genes), with_columns(samples, shared_table)),
     )
 
@@ -158,8 +164,8 @@ def _slice_of(view: _Reduced, scores: np.ndarray) -> np.ndarray:
 
 def _integrate(
     reduced: dict[str, _Reduced],
-) -> tuple[np.ndarray, dict[str, Any], pd.DataFrame, dict[str, pd.DataFrame]]:
-    """The HOSVD of the reduced views: scores, the factor table, the core and support tables."""
+) -> tuple[np.ndarray, dict[str, Any], pd.DataFrame, pd.DataFrame, ByChiSquared]:
+    """The views' HOSVD: scores, the factor table, the core, each view's shares, the rule."""
     tensor = np.stack([view.cells for view in reduced.values()], axis=2)
     (first, _), (scores, values), (last, _) = (unfolding_vectors(tensor, axis) for axis in range(3))
     scores = scores[:, values > 1e-13 * values[0]]
@@ -169,15 +175,16 @@ def _integrate(
     for name, view in reduced.items():
         unit = slices[name] / np.maximum(np.linalg.norm(slices[name], axis=0), _NEGLIGIBLE)
         verdicts[name] = judge_factors(view.floor, unit, view.cells.T @ unit, vectors=scores)
-    columns, support = several.join_verdicts(verdicts)
+    columns, above_noise = several.join_verdicts(verdicts)
     names = factor_names(scores.shape[1])
     shares = [np.square(part).sum(axis=0) for part in slices.values()]
-    support["view_variance"] = pd.DataFrame(shares, pd.Index(list(slices), dtype=str), names)
+    view_variance = pd.DataFrame(shares, pd.Index(list(slices), dtype=str), names)
     cores = {name: first.T @ part for name, part in slices.items()}
-    support["view_core"] = pd.DataFrame(np.concatenate(list(cores.values())), columns=names)
-    support["view_core"].insert(0, "view", several.view_column(cores))
+    view_core = pd.DataFrame(np.concatenate(list(cores.values())), columns=names)
+    view_core.insert(0, "view", several.view_column(cores))
     factors = {"variance": np.mean(shares, axis=0), **columns}
-    return scores, factors, core_table(core, ("feature", "view")), support
+    selection = ByChiSquared(above_noise, view_core)
+    return scores, factors, core_table(core, ("feature", "view")), view_variance, selection
 
 
 def _loadings(reduced: dict[str, _Reduced], scores: np.ndarray, dtype: Any) -> np.ndarray:
@@ -209,12 +216,7 @@ def _info(
             settings, factors, {"rank": rank}, description=description, converged=converged
         ),
         "loss": max(1 - float(np.sum(factors["variance"])), 0.0),
-        "views": list(kinds),
         "kinds": kinds,
         "preprocess": several.preprocess_record(steps),
-        "projection": {
-            "refusal": "A multi-omics fit scores only the cells that it was made from. Add the new "
-            "cells to the views and fit again, or use PCA on one view."
-        },
         "citations": [_CITATION],
     }

@@ -12,6 +12,7 @@ from factorome.methods.svd.common import (
     judge_factors,
     real_rank,
 )
+from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization, build_fit
 from factorome.numerics.matrix.products import held, total_squares
@@ -86,7 +87,7 @@ def pca(
         ),
         "loss": max(total - float(values @ values), 0.0),
         "singular_values": values,
-        "projection": {"ridge": 0.0},
         "citations": [PCA_CITATION],
     }
-    return build_fit(prepared, loadings, scores, factors=factors, info=info)
+    records = ByChiSquared(), Projection()
+    return build_fit(prepared, loadings, scores, factors=factors, info=info, records=records)

@@ -120,20 +120,20 @@ def stack_dropped(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def join_verdicts(
     verdicts: Mapping[str, Mapping[str, np.ndarray]],
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """The factor table's columns, and the support table of each view's own noise test.
+) -> tuple[dict[str, Any], pd.DataFrame | None]:
+    """The factor table's columns, and each view's own noise test as views x factors.
 
     A factor rises above noise if it does so in any view, and is then not labelled.
     """
     labels = np.array([verdict["label"] for verdict in verdicts.values()])
     label = labels[(labels != "").argmax(axis=0), np.arange(labels.shape[1])]
     if "above_noise" not in next(iter(verdicts.values())):
-        return {"label": label}, {}
+        return {"label": label}, None
     above = np.array([verdict["above_noise"] for verdict in verdicts.values()])
     by_view = pd.DataFrame(above, pd.Index(list(verdicts), dtype=str), factor_names(len(label)))
     anywhere = above.any(axis=0)
     columns = {"label": np.where(anywhere, "", label), "above_noise": anywhere}
-    return columns, {"above_noise": by_view}
+    return columns, by_view
 
 
 def preprocess_record(steps: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:

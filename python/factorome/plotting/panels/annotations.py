@@ -1,6 +1,5 @@
 """Which sample annotations a plot shows, and which of them is time."""
 
-import re
 import warnings
 from contextlib import suppress
 
@@ -9,17 +8,13 @@ import pandas as pd
 from pandas.api.types import is_hashable
 
 from factorome.analysis.association.associate import associate
+from factorome.model.columns import coordinates_of
 from factorome.model.errors import FactoromeWarning, InputError, name_some
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
+from factorome.model.roles import Role
 from factorome.plotting.panels.colours import GROUPS, is_number
 from factorome.plotting.panels.panel import SIGNIFICANT, Axis, shorten
-
-_TIME_NAME = re.compile(
-    r"(?<![a-z])(time|timepoint|tp|minute|hour|hr|day|week|month|year|date|stage|visit|[hd]p[if])"
-    r"s?(?![a-z])"
-)
-_NUMBER_IN_TEXT = r"^(\D*?)((?:(?<![\w])-)?\d+(?:\.\d+)?)(\D*)$"
 
 
 def annotation(fit: Factorization, name: str, option: str) -> pd.Series:
@@ -76,16 +71,8 @@ def mode_trait(fit: Factorization, mode: str, name: str) -> pd.Series | None:
     return trait.reindex(fit.modes[mode].index.to_numpy()).rename(name)
 
 
-def named_like_time(name: object) -> bool:
-    """Whether a column's name, such as ``hour`` or ``timePoint``, speaks of time."""
-    return bool(_TIME_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()))
-
-
 def course_modes(fit: Factorization, time: str | None = None) -> list[str]:
-    """The modes to draw as curves: ``time``, or those that look like times or doses.
-
-    Numbers that only count (1, 2, 3, ...) or that name the first mode's subjects do not.
-    """
+    """The modes to draw as curves: ``time``, or those that the design takes as times."""
     if time is not None:
         if time not in list(fit.modes):
             raise InputError(
@@ -93,37 +80,22 @@ def course_modes(fit: Factorization, time: str | None = None) -> list[str]:
                 f"{name_some(fit.modes) or 'none'}."
             )
         return [time]
-    return [
-        name
-        for place, (name, table) in enumerate(fit.modes.items())
-        if named_like_time(name)
-        or (place and table.index.dtype.kind in "iuf" and np.median(np.diff(table.index)) != 1)
-    ]
+    return [mode for mode in fit.modes if fit.design.role(mode) == Role.TIME]
 
 
 def time_axis(levels: pd.Index, title: str) -> tuple[np.ndarray, Axis]:
-    """Each level's place in time. Text such as ``6h`` stands at its number; other text in order."""
-    plain = pd.Index(levels.to_numpy())
+    """Each level's place in time, and the axis that names the places."""
+    plain, places = pd.Index(levels.to_numpy()), coordinates_of(levels)
     if plain.dtype.kind in "iuf":
-        places = plain.to_numpy(float)
         few = len(places) <= 6 and _roomy(places)
         ticks, labels = (places.tolist(), [f"{p:g}" for p in places]) if few else (None, None)
         return places, Axis(shorten(title), ticks, labels)
     if plain.dtype.kind in "mM":
-        days = (plain - plain.min()) / pd.Timedelta(days=1)
-        return days.to_numpy(float), Axis(f"{shorten(title)} (days from the first)")
-    parts = plain.astype(str).str.extract(_NUMBER_IN_TEXT)
-    places = parts[1].to_numpy(float)
-    if np.isnan(places).any() or (parts[[0, 2]].nunique() > 1).any() or not _distinct(places):
-        places = np.arange(len(plain), dtype=float)
+        return places, Axis(f"{shorten(title)} (days from the first)")
     kept = apart(places, np.ptp(places) / 20)
     labels = [shorten(plain[i], 20) for i in kept]
     upright = sum(map(len, labels)) > 30 or not _roomy(places[kept])
     return places, Axis(shorten(title), places[kept].tolist(), labels, upright=upright)
-
-
-def _distinct(places: np.ndarray) -> bool:
-    return len(np.unique(places)) == len(places)
 
 
 def _roomy(places: np.ndarray) -> bool:

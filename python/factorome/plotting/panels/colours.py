@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.model.design import level_codes
+from factorome.model.columns import level_codes
 from factorome.plotting.panels.panel import Key, shorten
 
 BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#BBBBBB"

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.views import view_rows
-from factorome.model.design import as_tensor_input, level_codes
+from factorome.model.columns import level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
+from factorome.model.grid import as_tensor_input
 from factorome.model.mentions import Option
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
 from factorome.plotting.panels import annotations
@@ -113,7 +113,7 @@ def gene_values(
     layer: str | None = None,
 ) -> GeneValues:
     """Read the strongest genes of these factors from the data, in one pass."""
-    views = view_rows(fit)
+    views = fit.view_rows()
     view = next(iter(views)) if view is None else view
     if view not in views:
         known = name_some(filter(None, views)) or "none"
@@ -170,8 +170,8 @@ def _sample_rows(fit: Factorization, samples: pd.Index, view: str) -> np.ndarray
     """Each sample's row in the fit, or -1. Views with samples of their own may prefix them."""
     prefixed = fit.samples.index.get_indexer(f"{view}:" + samples)
     rows = np.where(prefixed >= 0, prefixed, fit.samples.index.get_indexer(samples))
-    if view and "view" in fit.samples and (own := fit.samples["view"].isin([view])).any():
-        rows[~own.to_numpy()[rows]] = -1
+    if fit.views.share == "genes":
+        rows[(fit.samples["view"] != view).to_numpy()[rows]] = -1
     return rows
 
 
@@ -180,7 +180,7 @@ def _matrix(
 ) -> tuple[BlockMatrix, pd.Index, pd.Index]:
     if raw:
         return BlockMatrix.of(expression.values), expression.genes.index, expression.samples.index
-    if "preprocess" in fit.support:
+    if not fit.projection.refusal:
         lacking = fit.samples.columns.difference(expression.samples.columns)
         annotated = replace(expression, samples=expression.samples.join(fit.samples[lacking]))
         ready = replay(

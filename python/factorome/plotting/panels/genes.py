@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.views import view_rows
-from factorome.genes.sets import symbols_of
+from factorome.genes.identity import symbols_of
 from factorome.model.factorization import Factorization
 from factorome.plotting.panels.colours import sign_key
 from factorome.plotting.panels.panel import Axis, Panel, bar_panel, message, shorten
@@ -13,9 +12,8 @@ from factorome.plotting.panels.panel import Axis, Panel, bar_panel, message, sho
 def gene_labels(fit: Factorization, rows: np.ndarray, gene_symbols: str | None) -> pd.Index:
     """The symbols of the genes at these rows, or their own names where they have none."""
     genes = fit.genes.iloc[rows]
-    own = pd.Index(genes["gene"]) if "view" in genes and "gene" in genes else genes.index
-    column = gene_symbols or fit.info.get("parameters", {}).get("gene_symbols")
-    return symbols_of(genes, own.astype(str), column)
+    own = pd.Index(genes["gene"]) if fit.views else genes.index
+    return symbols_of(genes, own.astype(str), gene_symbols or fit.gene_symbols)
 
 
 def strongest(fit: Factorization, factor: str, rows: np.ndarray, most: int) -> np.ndarray:
@@ -29,7 +27,7 @@ def strongest(fit: Factorization, factor: str, rows: np.ndarray, most: int) -> n
 def gene_panels(fit: Factorization, factor: str, top: int, gene_symbols: str | None) -> list[Panel]:
     """The strongest genes of each view, as bars."""
     panels = []
-    for view, rows in view_rows(fit).items():
+    for view, rows in fit.view_rows().items():
         best = strongest(fit, factor, rows, top)
         if not len(best):
             panels.append(message(f"No gene of {view or 'the fit'} loads on {factor}."))

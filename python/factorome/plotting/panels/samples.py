@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from factorome.model.design import level_codes
+from factorome.model.columns import level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Setting
+from factorome.model.roles import Role
 from factorome.plotting.panels import annotations
 from factorome.plotting.panels.colours import GROUPS, colour_by, is_number
 from factorome.plotting.panels.genes import gene_panels
@@ -168,11 +169,7 @@ def score_panel(
         by = courses[0] if courses else _default_by(fit, factor, tested)
     if color is None and by is not None:
         among = [name for name in annotations.groupings(fit) if name != by]
-        own = (
-            tested
-            if by in courses or annotations.named_like_time(by)
-            else tested[tested["factor"] == factor]
-        )
+        own = tested if fit.design.role(by) == Role.TIME else tested[tested["factor"] == factor]
         color = annotations.leading_covariate(own[own["padj"] < SIGNIFICANT], factor, among)
     colouring, key = colour_by(annotations.annotation(fit, color, "color") if color else None)
     if key is None:  # pale, so that the strokes show
@@ -188,7 +185,7 @@ def score_panel(
     else:
         column = annotations.annotation(fit, by, "by")
         known = column.notna().to_numpy()
-        as_course = by in courses or annotations.named_like_time(by)
+        as_course = fit.design.role(by) == Role.TIME
         numeric = is_number(column) and by not in fit.modes
         draw = _along if as_course or numeric else _in_groups
         panel = draw(table[known], column[known])
@@ -201,7 +198,7 @@ def _default_by(fit: Factorization, factor: str, tested: pd.DataFrame) -> str | 
     numbers = [name for name, column in fit.samples.items() if is_number(column)]
     among = [*annotations.groupings(fit, _MOST_BARS), *numbers]
     followed = tested["covariate"][(tested["factor"] == factor) & (tested["padj"] < SIGNIFICANT)]
-    times = [name for name in followed if name in among and annotations.named_like_time(name)]
+    times = [name for name in followed if name in among and fit.design.role(name) == Role.TIME]
     return annotations.leading_covariate(tested, factor, times or among)
 
 

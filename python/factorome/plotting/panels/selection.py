@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.analysis.selection.select import select_genes
+from factorome.model.contract import ByChiSquared
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.plotting.panels.colours import GREY, RED
@@ -110,7 +111,7 @@ def pvalue_panels(table: pd.DataFrame) -> list[Panel]:
 def _selection(
     fit: Factorization, factors: str | Iterable[str] | None, by: str | None, fdr: float, sigma: str
 ) -> pd.DataFrame:
-    if fit.info.get("selection") != "chi_squared":
+    if not isinstance(fit.selection, ByChiSquared):
         raise InputError(
             "This plot shows the chi-squared rule, which does not hold for sparse or non-negative "
             "loadings such as this fit's. The plot of a factor shows its genes."

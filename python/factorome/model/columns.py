@@ -1,0 +1,67 @@
+"""One column of a sample table: its levels, their order, and their places in time."""
+
+import numpy as np
+import pandas as pd
+from natsort import natsorted
+
+from factorome.model.errors import InputError, name_some
+from factorome.model.mentions import Option
+
+_NUMBER_IN_TEXT = r"^(\D*?)((?:(?<![\w])-)?\d+(?:\.\d+)?)(\D*)$"
+
+
+def ordered_levels(values: pd.Series) -> pd.Index:
+    """The levels in use: in a factor's own order, else by value, else in natural order."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.remove_unused_categories().cat.categories.rename(values.name)
+    levels = pd.Index(values.dropna().unique(), name=values.name)
+    numbers = pd.to_numeric(levels, errors="coerce")
+    if not numbers.isna().any():
+        return levels[np.argsort(numbers, kind="stable")]
+    return pd.Index(natsorted(levels, key=str), name=values.name)
+
+
+def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
+    """A column of the sample table with a value for every sample. ``role`` names the option."""
+    if name not in samples.columns:
+        raise InputError(
+            f"{Option(role)} names {name!r}, which is not a column of the sample table. Its "
+            f"columns: {name_some(samples.columns, 30) or 'none'}."
+        )
+    column = samples[name]
+    if column.isna().any():
+        raise InputError(
+            f"{name!r} is missing for samples {name_some(samples.index[column.isna()])}. "
+            "Fill it in, or leave those samples out."
+        )
+    return column
+
+
+def level_codes(column: pd.Series) -> tuple[pd.Index, np.ndarray]:
+    """The ordered levels of a column, and each sample's position among them."""
+    levels = ordered_levels(column)
+    return levels, levels.get_indexer(pd.Index(column.to_numpy())).astype(np.int64)
+
+
+def coordinates_of(levels: pd.Index) -> np.ndarray:
+    """Each level's place in time. Dates count days, and text such as ``6h`` stands at its number.
+
+    Other text stands in order.
+    """
+    plain = pd.Index(levels.to_numpy())
+    if plain.dtype.kind in "iuf":
+        return plain.to_numpy(float)
+    if plain.dtype.kind in "mM":
+        return ((plain - plain.min()) / pd.Timedelta(days=1)).to_numpy(float)
+    parts = plain.astype(str).str.extract(_NUMBER_IN_TEXT)
+    places = parts[1].astype(float)
+    if places.hasnans or not places.is_unique or (parts[[0, 2]].nunique() > 1).any():
+        return np.arange(len(plain), dtype=float)
+    return places.to_numpy()
+
+
+def is_fixed_by(values: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether samples with the same code always have the same value."""
+    value_of = np.empty(codes.max() + 1, values.dtype)
+    value_of[codes] = values
+    return bool((value_of[codes] == values).all())
