@@ -13,7 +13,7 @@ OTHER_PYTHONS := $(subst /bin /,/bin:/,$(wildcard $(PYENV_ROOT)/versions/3.1[12]
 export PATH := $(BIN):$(PATH)$(if $(OTHER_PYTHONS),:$(OTHER_PYTHONS))
 export RETICULATE_PYTHON := $(BIN)/python
 
-.PHONY: help demo test test-python test-r test-install test-py312 test-conda lint lint-r rd bench \
+.PHONY: help demo check test test-python test-r test-install test-py312 test-conda lint lint-r rd bench \
 	docs site vignettes test-docs tools clean
 
 help: ## List the targets
@@ -21,6 +21,9 @@ help: ## List the targets
 
 demo: $(VENV)/.core ## Tune and fit the influenza data, and write the results to demo/
 	"$(BIN)/factorome" demo --out demo --overwrite
+
+check: $(VENV)/.test $(VENV)/.lint ## The Python linters and the quick tests, for use before each commit
+	@$(MAKE) $(BOTH_CORES) -o tools lint test-python ARGS="-m 'not slow'"
 
 test: $(VENV)/.test $(VENV)/.docs ## Run the Python and R tests; installs R and Chromium if they are missing
 	@echo "Testing Python and R side by side. Each part reports when it ends, within minutes."

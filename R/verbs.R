@@ -88,8 +88,9 @@ enrichFactors <- function(fit, gene.sets = NULL, ..., seed = NULL) {
 #' @param object A [Factorization].
 #' @param newdata Expression data; see [factorome-inputs].
 #' @param ... Options of Python's `factorome.project`, by name: `rescale`, to
-#'   standardise within the new samples, for data from another platform; and
-#'   `min_coverage`, the least share of the fit's genes to accept.
+#'   standardise within the new samples, for data from another platform;
+#'   `min_coverage`, the least share of the fit's genes to accept; and
+#'   `gene_symbols`, a column of the gene tables to match genes by.
 #'
 #' @return A matrix, samples x factors. Its attribute `coverage` says how much
 #'   of the fit the new genes cover.

@@ -12,8 +12,9 @@
 \item{newdata}{Expression data; see \link{factorome-inputs}.}
 
 \item{...}{Options of Python's \code{factorome.project}, by name: \code{rescale}, to
-standardise within the new samples, for data from another platform; and
-\code{min_coverage}, the least share of the fit's genes to accept.}
+standardise within the new samples, for data from another platform;
+\code{min_coverage}, the least share of the fit's genes to accept; and
+\code{gene_symbols}, a column of the gene tables to match genes by.}
 
 \item{samples}{A sample table or the path of one, joined to \code{x} by sample
 name. Its columns are added to those that \code{x} has.}

@@ -70,6 +70,7 @@ _FOR_EACH_INPUT: dict[str, Any] = {
     "remove": names,
     "scale": _step,
     "top_genes": number,
+    "within": _step,
 }
 
 

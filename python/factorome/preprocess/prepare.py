@@ -45,7 +45,7 @@ class Preprocess:
         ``"auto"`` is the method's own choice.
     within
         A column of the sample table, such as the species. Each group is normalised and centred
-        by itself.
+        by itself. ``"auto"`` is the method's own choice, and ``None`` is no column.
     remove
         Columns of the sample table to regress out. Numbers are slopes: store a batch number as
         text or as a category.
@@ -55,7 +55,7 @@ class Preprocess:
 
     normalize: str | None = "auto"
     scale: str | None = "auto"
-    within: str | None = None
+    within: str | None = "auto"
     remove: str | Sequence[str] | None = None
     top_genes: int | None = None
 
@@ -94,7 +94,7 @@ def as_preprocess(preprocess: object) -> Preprocess:
     if isinstance(preprocess, Preprocess):
         return preprocess
     if preprocess is None:
-        return Preprocess(normalize=None, scale=None)
+        return Preprocess(normalize=None, scale=None, within=None)
     if isinstance(preprocess, str) and preprocess == "auto":
         return Preprocess()
     raise InputError(f"{Option('preprocess')} must be {_ALLOWED}, not {preprocess!r}.")
@@ -107,7 +107,8 @@ def prepare(
     options = as_preprocess(preprocess)
     table = expression.samples
     removed = [options.remove] if isinstance(options.remove, str) else options.remove or ()
-    within = describe_term(table, options.within, "within") if options.within else None
+    grouping = None if options.within == "auto" else options.within
+    within = describe_term(table, grouping, "within") if grouping else None
     groups = group_codes(table, within)
     seen = profile(expression.values, groups)
     check_values(expression, seen, allow_missing=allow_missing)

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection, QuadMesh
 
 import factorome as fo
+from factorome import public
 from factorome.plotting.files import figure_of
 from factorome.plotting.panels.panel import Panel
 
@@ -113,10 +115,7 @@ def unit_of(fit):
 
 
 def test_every_public_fitter_has_a_case():
-    fitters = {
-        name for name in fo.__all__ if ".methods." in getattr(getattr(fo, name), "__module__", "")
-    }
-    assert fitters - {"tune_cp"} == set(FITTED)
+    assert set(public.METHODS) == set(FITTED)
 
 
 def test_a_fit_describes_itself(case):
@@ -159,7 +158,7 @@ def test_enrich_names_a_planted_programme(case, method):
 
 def test_project_scores_a_sample_alike_alone_or_in_a_batch(case):
     if isinstance(case.data, dict):
-        with pytest.raises(fo.InputError, match=r"\w+ \w+ \w+.*\."):
+        with pytest.raises(fo.InputError, match="fit again, or use PCA"):
             fo.project(case.fit, case.table)
         return
     scores = fo.project(case.fit, case.data)
@@ -220,11 +219,83 @@ def test_plot(case, name):
             lay_out(fit, **options)
         return
     panels = lay_out(fit, **options)
-    figure = figure_of([panels] if isinstance(panels, Panel) else panels)
-    drawn = bool(fit.rank) or name == "tuning"
-    for ax in figure.axes:
-        assert ax.has_data() == drawn
-        assert drawn or re.search("no factor|no gene set", ax.texts[0].get_text(), re.IGNORECASE)
+    panels = [panels] if isinstance(panels, Panel) else panels
+    axes = figure_of(panels).axes
+    if not fit.rank and name != "tuning":
+        assert not axes[0].has_data()
+        assert re.search("no factor|no gene set", axes[0].texts[0].get_text(), re.IGNORECASE)
+        return
+    np.testing.assert_allclose(*shown_and_expected(name, panels[0].layers, case), atol=1e-6)
+    for panel, ax in zip(panels, axes, strict=False):  # colour bars come after
+        assert_drawn(panel, ax)
+
+
+def shown_and_expected(name, layers, case):
+    """The numbers in a plot's first panel, and the same from the fit or a verb, both sorted."""
+    fit = case.fit
+    first_view = fit.loadings.iloc[next(iter(fit.view_rows().values()))]
+
+    def best_term():
+        terms = fo.enrich(fit, case.sets)
+        return -np.log10(terms["padj"].min())
+
+    shown, expected = {
+        "factor": lambda: (layers["bars"]["x"].abs(), first_view["F1"].abs().nlargest(20)),
+        "scores": lambda: (
+            layers["points"]["y" if "lines" in layers else "x"],
+            fit.support.get("own_scores", fit.scores)["F1"],
+        ),
+        "heatmap": lambda: (
+            first_view["F1"]
+            .set_axis(fit.gene_names[: len(first_view)])[
+                layers["tiles"].query("factor == 'F1'")["gene"].unique()
+            ]
+            .abs(),
+            first_view["F1"].abs().nlargest(layers["tiles"]["y"].nunique() // fit.rank),
+        ),
+        "variance": lambda: (layers["bars"]["x"], 100 * fit.factors["variance"]),
+        "stability": lambda: (layers["bars"]["x"], fit.factors["stability"]),
+        "tuning": lambda: (
+            layers["points"]["y"],
+            fit.tables["tuning"].query("step == 'rank'")["error"],
+        ),
+        "shares": lambda: (layers["bars"]["share"], fit.tables["shares"]["share"]),
+        "enrichment": lambda: (layers["tiles"]["value"].abs().max(), min(best_term(), 10)),
+        "top_terms": lambda: (layers["bars"]["x"].max(), best_term()),
+        "pathways": lambda: (
+            len(layers["marks"]),
+            (fit.tables["pathways"]["padj"] < 0.05).sum(),
+        ),
+        "pvalues": lambda: (
+            (layers["columns"]["y"] - layers["columns"]["start"]).sum(),
+            len(first_view),
+        ),
+        "gene_embedding": lambda: (layers["points"]["gene"].nunique(), len(first_view)),
+        "associations": lambda: (
+            layers["tiles"]["value"],
+            fo.associate(fit, unit=unit_of(fit))["r2"],
+        ),
+        "matches": lambda: (layers["tiles"]["value"], fo.match_factors(fit, fit)["correlation"]),
+        "umap": lambda: (layers["points"]["x"], fit.scores["F1"]),
+    }[name]()
+    return np.sort(np.ravel(shown)), np.sort(np.ravel(expected))
+
+
+def assert_drawn(panel, ax):
+    """Every point and bar of the layout is on the axes, where it belongs."""
+    layers = panel.layers
+    assert (ax.get_title("left"), ax.get_xlabel()) == (panel.title, panel.x.title)
+    if "points" in layers:
+        dots = [c.get_offsets() for c in ax.collections if isinstance(c, PathCollection)]
+        np.testing.assert_allclose(dots[0], layers["points"][["x", "y"]].to_numpy(float))
+    if "bars" in layers:
+        ends = [bar.get_x() + bar.get_width() for bar in ax.patches]
+        np.testing.assert_allclose(ends, layers["bars"]["x"], atol=1e-9)
+    if "tiles" in layers:
+        [mesh] = [c.get_array() for c in ax.collections if isinstance(c, QuadMesh)]
+        np.testing.assert_allclose(
+            np.sort(mesh.compressed()), np.sort(layers["tiles"]["value"].dropna())
+        )
 
 
 def test_report(case, tmp_path):

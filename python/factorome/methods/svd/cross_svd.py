@@ -22,7 +22,7 @@ from factorome.model.contract import ByChiSquared, Projection, Views
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression, as_expression, dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit
-from factorome.model.mentions import Function, Option, Setting
+from factorome.model.mentions import Function, Setting
 from factorome.numerics.matrix.moments import profile
 from factorome.numerics.matrix.products import cached, times, total_squares, transposed_times
 from factorome.numerics.svd.decompose import decompose_product, skew_signs
