@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from factorome.methods.cp.fit import sparse_cp as sparse_cp
     from factorome.methods.cp.tune import tune_cp as tune_cp
     from factorome.methods.plier.fit import plier as plier
+    from factorome.methods.programmes.fit import programmes as programmes
     from factorome.methods.svd.cross_svd import cross_svd as cross_svd
     from factorome.methods.svd.hosvd import hosvd as hosvd
     from factorome.methods.svd.multiomics import multiomics as multiomics

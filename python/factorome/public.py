@@ -34,6 +34,7 @@ PUBLIC_NAMES = METHODS | {
     "join_orthologs": PublicName("assemble.orthologs", "joinOrthologs", "join-orthologs"),
     "load": PublicName("io.fit.file", "readFactorization", "show"),
     "match_factors": PublicName("analysis.matching", "matchFactors", "match"),
+    "programmes": PublicName("methods.programmes.fit"),
     "project": PublicName("analysis.projection", "predict", "project"),
     "pseudobulk": PublicName("assemble.pseudobulk", "aggregateSamples", "pseudobulk"),
     "read": PublicName("io.read", "readExpression", "convert"),

@@ -74,8 +74,13 @@ def project(
     if coverage["shared"] < coverage["genes"]:
         warn(_coverage_warning(coverage))
     loadings = model.reindex(prepared.genes.index, fill_value=0.0).to_numpy(float)
+    weights = fit.projection.weights
     values = sample_scores(
-        prepared.matrix, loadings, ridge=fit.projection.ridge, has_missing=prepared.has_missing
+        prepared.matrix,
+        loadings,
+        ridge=fit.projection.ridge,
+        has_missing=prepared.has_missing,
+        weights=None if weights is None else weights.loc[prepared.genes.index].to_numpy(),
     )
     scores = pd.DataFrame(values, prepared.samples.index, fit.factors.index)
     scores.attrs["coverage"] = coverage

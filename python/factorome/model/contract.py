@@ -82,7 +82,24 @@ class ByMarkers:
         return cls(_by_factor(fit, "correlations", len(fit.genes)))
 
 
-Selection = ByStability | ByChiSquared | ByMarkers
+@dataclass(frozen=True, eq=False)
+class ByLocalFdr:
+    """The genes ``specific`` to a factor are selected by ``local_fdr``; both genes x factors."""
+
+    name: ClassVar[str] = "local_fdr"
+    local_fdr: pd.DataFrame
+    specific: pd.DataFrame
+
+    def store(self, info: Info, support: Support) -> None:
+        info["selection"] = self.name
+        support |= {"local_fdr": self.local_fdr, "specific": self.specific}
+
+    @classmethod
+    def read(cls, fit: "Factorization") -> Self:
+        return cls(*(_by_factor(fit, name, len(fit.genes)) for name in ("local_fdr", "specific")))
+
+
+Selection = ByStability | ByChiSquared | ByMarkers | ByLocalFdr
 
 
 def read_selection(fit: "Factorization") -> Selection:
@@ -96,19 +113,26 @@ def read_selection(fit: "Factorization") -> Selection:
 
 @dataclass(frozen=True)
 class Projection:
-    """New samples are scored by least squares with this ``ridge``, or refused in these words."""
+    """New samples are scored by least squares with this ``ridge``, or refused in these words.
+
+    ``weights`` multiply each gene's values and loadings first.
+    """
 
     ridge: float = 0.0
     allows_missing: bool = False
     refusal: str = ""
+    weights: pd.Series | None = field(default=None, compare=False)
 
     def store(self, info: Info, support: Support) -> None:
-        info["projection"] = vars(self)
+        info["projection"] = {key: value for key, value in vars(self).items() if key != "weights"}
+        if self.weights is not None:
+            support["gene_weights"] = self.weights.to_frame("weight")
 
     @classmethod
     def read(cls, fit: "Factorization") -> Self:
         record = cls(
-            **fit.info.get("projection", {"refusal": "This fit cannot score new samples."})
+            **fit.info.get("projection", {"refusal": "This fit cannot score new samples."}),
+            weights=fit.support.get("gene_weights", {}).get("weight"),
         )
         if not record.refusal:
             _table(fit.support, "preprocess")

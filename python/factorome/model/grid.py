@@ -62,12 +62,20 @@ def as_tensor_input(
         if modes is not None:
             raise InputError(f"An array's own axes are its modes: leave {Option('modes')} out.")
         return _unfold(data, layer, mask_var)
+    expression, names = with_modes(data, modes, layer=layer, mask_var=mask_var)
+    Grid.of(expression.samples, names)  # a misspelt mode is refused before any work is done
+    return expression, names
+
+
+def with_modes(
+    data: Any, modes: Sequence[str] | None, *, layer: str | None = None, mask_var: Any = None
+) -> tuple[Expression, list[str]]:
+    """Like ``as_expression``, but move a DataFrame's columns ``modes`` to the sample table."""
     names = [modes] if isinstance(modes, str) else list(modes if modes is not None else ())
     inside = [name for name in names if name in data] if isinstance(data, pd.DataFrame) else []
     values = data.drop(columns=inside) if inside else data
     expression = as_expression(values, layer=layer, mask_var=mask_var)
     samples = expression.samples.assign(**{name: data[name].array for name in inside})
-    Grid.of(samples, names)  # a misspelt mode is refused before any work is done
     return replace(expression, samples=samples), names
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from factorome.analysis.selection.stability import select_by_stability
-from factorome.model.contract import ByChiSquared, ByMarkers
+from factorome.model.contract import ByChiSquared, ByLocalFdr, ByMarkers
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function, Option
@@ -67,4 +67,8 @@ def select_genes(
         from factorome.analysis.selection.markers import select_markers
 
         return select_markers(fit, rule, names, fdr=fdr)
+    if isinstance(rule, ByLocalFdr):
+        from factorome.analysis.selection.local_fdr import select_by_local_fdr
+
+        return select_by_local_fdr(fit, rule, names, fdr=fdr)
     return select_by_stability(fit, rule, names)

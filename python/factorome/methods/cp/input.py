@@ -114,7 +114,7 @@ def check_penalty(value: object) -> float:
     return float(value)
 
 
-def _without_baselines(design: Design) -> Preprocess:
+def without_baselines(design: Design) -> Preprocess:
     """Baseline differences between species or cell types would swamp the programmes."""
     groups = [
         *design.having(Role.SPECIES)[:1],
@@ -140,7 +140,7 @@ def read_tensor(
             f"cells, sum them with {Function('pseudobulk')} first."
         )
     if isinstance(preprocess, str) and preprocess == "auto":
-        preprocess = _without_baselines(Design.resolve(expression.samples, names))
+        preprocess = without_baselines(Design.resolve(expression.samples, names))
     prepared = prepare(expression, preprocess, scale="genes", allow_missing=True)
     samples, genes = prepared.matrix.shape
     require_memory(

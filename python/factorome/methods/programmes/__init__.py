@@ -1,0 +1,1 @@
+"""Gene programmes with a score for every sample."""

@@ -1,0 +1,52 @@
+"""Signs that a factor is technical, and how widely a factor is carried."""
+
+import numpy as np
+
+from factorome.numerics.programmes.fit import Solution
+
+_LEVEL_BINS = 20
+_GENES_PER_BIN = 25
+_NOISY = 2.0  # times the typical sample's noise SD
+_OUTLYING = 3.0  # robust SDs of the logs of all samples' noise
+_MOST_NOISY = 10
+
+
+def follows_depth(solution: Solution, levels: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Which factors are depth: it moves all genes of one expression level alike.
+
+    A factor is depth if the genes' ``levels`` explain most of its loadings; or a quarter of them,
+    if the samples' ``depth`` also explains most of its scores. Scores alone would not do, since a
+    cell type or a treatment can differ in depth.
+    """
+    weights, loadings = solution.weighted.gene_weights, solution.regression.loadings
+    count = int(np.clip(len(levels) // _GENES_PER_BIN, 1, _LEVEL_BINS))
+    bins = np.array_split(np.argsort(levels, kind="stable"), count)
+    explained = sum((weights[i] @ loadings[i]) ** 2 / (weights[i] @ weights[i]) for i in bins)
+    by_level = explained / np.maximum(np.square(loadings).sum(axis=0), 1e-300)
+
+    weighted = solution.weighted
+    trend = np.vander(depth - depth.mean(), 3)[:, :2] * weighted.sample_weights[:, None]
+    trend -= weighted.removed @ (weighted.removed.T @ trend)
+    fitted = trend @ np.linalg.lstsq(trend, solution.scores)[0]
+    by_depth = np.square(fitted).sum(axis=0) / np.square(solution.scores).sum(axis=0)
+    return (by_level > 0.5) | ((by_level > 0.25) & (by_depth > 0.5))
+
+
+def noisy_samples(noise: np.ndarray) -> np.ndarray:
+    """The samples whose noise SD is far above the others', worst first."""
+    logs = np.log(noise / np.median(noise))
+    limit = max(np.log(_NOISY), _OUTLYING * 1.4826 * np.median(np.abs(logs)))
+    worst = np.argsort(-logs, kind="stable")[:_MOST_NOISY]
+    return worst[logs[worst] > limit]
+
+
+def carriers(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """How many units, such as subjects, carry each factor.
+
+    This is the number of equal shares that would spread the factor's sum of squares as evenly: 3
+    if three subjects hold all of it alike.
+    """
+    squares = np.zeros((units.max() + 1, scores.shape[1]))
+    np.add.at(squares, units, np.square(scores - np.median(scores, axis=0)))
+    shares = squares / np.maximum(squares.sum(axis=0), 1e-300)
+    return np.rint(1 / np.maximum(np.square(shares).sum(axis=0), 1 / len(shares))).astype(np.int64)

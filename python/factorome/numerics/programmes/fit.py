@@ -1,0 +1,121 @@
+"""From a study to its programmes: weigh, count, rotate, refine."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from factorome.numerics.programmes.rank import find_signal, floored
+from factorome.numerics.programmes.regression import Regression, regress, scores_on
+from factorome.numerics.programmes.rotation import sparse_rotation
+from factorome.numerics.programmes.small import small_programmes
+from factorome.numerics.programmes.weighted import Components, Study, Weighted
+
+MOST_FACTORS = 200
+_GENES_PER_FACTOR = 5
+_REFINEMENTS = 5
+_FILLINGS = 10
+
+
+class Solution(NamedTuple):
+    """The model of ``weighted`` is ``scores @ regression.loadings.T``."""
+
+    study: Study  # with its missing values filled in
+    weighted: Weighted
+    scores: np.ndarray
+    regression: Regression
+    above_noise: np.ndarray
+    strong: int  # how many factors came from the spectrum
+
+    def residuals(self, samples: np.ndarray) -> np.ndarray:
+        """Genes x samples: what the factors leave of these samples."""
+        indicators = np.zeros((len(self.scores), len(samples)))
+        indicators[samples, np.arange(len(samples))] = 1
+        span = self.regression.span.samples
+        return self.weighted.along(indicators - span @ span[samples].T).genes
+
+
+def solve(study: Study, rank: int | None, rng: np.random.Generator) -> tuple[Solution, np.ndarray]:
+    """Fit ``rank`` factors, or as many as rise above noise. Also gives each sample's noise SD."""
+    most = rank or largest_rank(study)
+    signal = find_signal(study, most, rng)
+    noise = np.median(signal.sample_weights) / signal.sample_weights
+    # No sample counts for more than the typical one: a quiet sample is no more informative.
+    sample_weights = 1 / np.maximum(noise, 1)
+    gene_weights = _gene_weights(study, sample_weights, signal.components, rng)
+    weights = sample_weights, gene_weights
+    solution = solve_weighted(
+        study, weights, signal.components.rank, most, rng, near=signal.components, pad=bool(rank)
+    )
+    return solution, noise
+
+
+def largest_rank(study: Study) -> int:
+    """Half the degrees of freedom, which leaves the other half to measure each gene's noise."""
+    samples, genes = study.matrix.shape
+    freedom = study.freedom - (0 if study.missing is None else samples * study.missing.mean())
+    return max(1, min(int(freedom // 2), genes // _GENES_PER_FACTOR, MOST_FACTORS))
+
+
+def solve_weighted(
+    study: Study,
+    weights: tuple[np.ndarray, np.ndarray],
+    strong: int,
+    most: int,
+    rng: np.random.Generator,
+    *,
+    near: Components | None = None,
+    pad: bool = False,
+) -> Solution:
+    """Fit ``strong`` factors, and small programmes up to ``most``; ``pad`` fills up with noise."""
+    weighted = study.weighted(*weights)
+    found = weighted.leading(strong, rng, near)
+    for _ in range(0 if study.missing is None or not strong else _FILLINGS):
+        study = study.filled(weighted, found)
+        weighted = study.weighted(*weights)
+        found = weighted.leading(strong, rng, found)
+    scores = _rotated(found)
+    if most > found.rank:
+        residual = weighted.without(found)
+        small = small_programmes(residual, residual.gene_squares(), most - found.rank, rng)
+        scores = np.hstack([scores, small])
+    real = scores.shape[1]
+    squares = weighted.gene_squares()
+    regression = regress(weighted, squares, scores, study.missing)
+    for _ in range(_REFINEMENTS if real else 0):
+        scores = scores_on(weighted, regression.sparse_loadings())
+        regression = regress(weighted, squares, scores, study.missing)
+    if pad and real < most:
+        rest = weighted.without(regression.span).leading(most - real, rng)
+        scores = np.hstack([scores, _rotated(rest)])
+        regression = regress(weighted, squares, scores, study.missing)
+    above_noise = np.arange(scores.shape[1]) < real
+    return Solution(study, weighted, scores, regression, above_noise, found.rank)
+
+
+def _rotated(found: Components) -> np.ndarray:
+    strengths = found.strengths
+    return found.samples * strengths @ sparse_rotation(found.genes / strengths)
+
+
+def _gene_weights(
+    study: Study, sample_weights: np.ndarray, signal: Components, rng: np.random.Generator
+) -> np.ndarray:
+    """One over each gene's noise, to which the typical noise is added so that none dominates.
+
+    Noise is what the leading components leave. For those, genes are divided by the square root of
+    their SD: a few genes that change a lot, as the sex genes do, then make a component, and their
+    change is not mistaken for noise.
+    """
+    plain = study.weighted(sample_weights, np.ones(study.matrix.shape[1]))
+    variances = floored(plain.gene_squares()) / plain.freedom
+    del plain
+    weighted = study.weighted(sample_weights, variances**-0.25)
+    found = weighted.leading(signal.rank, rng, signal)
+    left = variances - np.square(found.genes).sum(axis=1) * np.sqrt(variances) / weighted.freedom
+    # A gene that makes a component by itself has explained nothing.
+    leverage = np.square(found.genes / found.strengths).sum(axis=1)
+    noise = (
+        left / max(1 - found.rank / weighted.freedom, 1e-3) / np.maximum(1 - leverage, 1e-6) ** 2
+    )
+    noise = np.clip(noise, 1e-6 * variances, variances)
+    return (noise + np.median(noise)) ** -0.5
