@@ -119,7 +119,7 @@ def barnacle_search(clock, path, ranks, sparsities, splits, chosen_rank):
 def our_loop(clock, path, rank):
     """The descent alone, without the checks and labels around it."""
     from factorome.numerics.cp.descent import Descent
-    from factorome.numerics.cp.fit import random_start
+    from factorome.numerics.cp.fit import random_model
     from factorome.numerics.cp.problem import Problem, Rules
 
     tensor = np.load(path)
@@ -127,7 +127,7 @@ def our_loop(clock, path, rank):
     codes = np.argwhere(np.ones(tensor.shape[1:]))
     problem = Problem.of(values, codes, tensor.shape[1:], np.zeros((len(values), 0)))
     rules = Rules(np.array([2.0, 0, 0]), np.array([False, True, True]))
-    descent, start = Descent(problem, rank), random_start(problem, rank, [0])
+    descent, start = Descent(problem, rank), random_model(problem, rank, [0])
     descent.run(start, rules, 0.1)
     for _ in range(5):
         with clock:

@@ -15,7 +15,7 @@ from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option, Setting
 from factorome.model.seeds import as_seed
-from factorome.numerics.cp.fit import Solver
+from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment
 from factorome.numerics.cp.problem import Model, Rules
 from factorome.numerics.cp.refit import Recurrence, Refitting, pool_refits, refit_split
@@ -105,7 +105,9 @@ def sparse_cp(
                 Experiment(tensor.problem, rules, splits, seed), workers, checkpoint
             ).run([chosen] if chosen else None, None if sparsity is None else [rules.penalties[0]])
             chosen, rules = tuning.rank, rules.with_gene_penalty(tuning.sparsity)
-        model = _best_model(tensor, chosen, rules, [(seed, s) for s in range(starts)], n_jobs)
+        # Neither way down always ends lowest, so one start in four takes the direct one.
+        tries = [Start((seed, number), signed_first=number % 4 > 0) for number in range(starts)]
+        model = _best_model(tensor, chosen, rules, tries, n_jobs)
         found = None
         if halves is not None and chosen:
             found = _refit(Experiment(tensor.problem, rules, halves, seed + 1), model, workers)
@@ -114,7 +116,7 @@ def sparse_cp(
 
 
 def _best_model(
-    tensor: Tensor, rank: int, rules: Rules, seeds: list[tuple[int, int]], n_jobs: int | None
+    tensor: Tensor, rank: int, rules: Rules, starts: Sequence[Start], n_jobs: int | None
 ) -> Model:
     problem = tensor.problem
     if not rank:
@@ -122,8 +124,8 @@ def _best_model(
         return Model(*empty, problem.squares, converged=True)
     solver = Solver(problem, rank, rules)
     best = None
-    with progress(len(seeds), "Starts") as bar:
-        for model in stream_tasks(solver.fit, seeds, n_jobs=n_jobs):
+    with progress(len(starts), "Starts") as bar:
+        for model in stream_tasks(solver.fit, starts, n_jobs=n_jobs):
             best = model if best is None or model.loss < best.loss else best
             bar.update()
     assert best is not None
@@ -131,11 +133,11 @@ def _best_model(
     if best.loss < _NEEDS_FLOAT64 * problem.squares:
         solver = Solver(replace(problem, values=tensor.prepared.matrix.to_dense()), rank, rules)
         best = solver.on_genes(solver.improve(solver.from_genes(best)))
-    _check_emptied(tensor, rules, best, seeds[0])
+    _check_emptied(tensor, rules, best, starts[0])
     return standard_form(problem, rules, best)
 
 
-def _check_emptied(tensor: Tensor, rules: Rules, model: Model, seed: Sequence[int]) -> None:
+def _check_emptied(tensor: Tensor, rules: Rules, model: Model, start: Start) -> None:
     rank, alive = len(model.genes), int(model.alive.sum())
     if alive == rank:
         return
@@ -149,7 +151,7 @@ def _check_emptied(tensor: Tensor, rules: Rules, model: Model, seed: Sequence[in
         return
     for _ in range(200 if rules.penalties.any() else 0):
         rules = replace(rules, penalties=rules.penalties / 4)
-        if Solver(tensor.problem, 1, rules).fit(seed).alive.any():
+        if Solver(tensor.problem, 1, rules).fit(start).alive.any():
             workable = {
                 name: float(f"{value / 2:.2g}")
                 for name, value in zip(tensor.mode_names, rules.penalties, strict=True)

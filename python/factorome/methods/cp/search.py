@@ -14,7 +14,7 @@ from factorome.model.errors import warn
 from factorome.model.mentions import Option
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import choice
-from factorome.numerics.cp.fit import Solver
+from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment, Trial, score_trial
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
@@ -171,7 +171,8 @@ class Search:
     def _penalties(self, rank: int, thresholds: Sequence[float]) -> list[float]:
         """The penalties that put the genes' threshold at so many residual SDs."""
         plain = self.plain
-        model = Solver(plain.problem, rank, plain.rules).fit((plain.seed, rank))
+        start = Start((plain.seed, rank), signed_first=rank % 4 > 0)
+        model = Solver(plain.problem, rank, plain.rules).fit(start)
         unit = 2 * residual_sd(self.experiment.problem, plain.rules, model)
         return [_rounded(unit * threshold) for threshold in thresholds]
 

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from factorome.numerics.cp.kernels import ALL_MODES, CALM, Layout, Settings, State, iterate
+from factorome.numerics.cp.kernels import (
+    ALL_MODES,
+    BlockedProblem,
+    Iterates,
+    Progress,
+    StepOptions,
+    iterate,
+)
 from factorome.numerics.cp.problem import Array, Model, Problem, Rules
 from factorome.numerics.parallel.threads import stop_if_abandoned
 
@@ -11,8 +18,8 @@ MOST_ITERATIONS = 2000
 _FLOPS_PER_CALL = 2e9  # then Python looks for an interrupt
 _BLOCK_PRODUCT = 1e6  # OpenBLAS multiplies without packing up to this size
 _NARROWEST = 64  # genes a block
-_SWEEPS = (3, 4)  # of the genes and of the modes, for each pass over the data
-_SWEEPS_OF_ONE_MODE = (0, 30)
+_GENE_SWEEPS, _MODE_SWEEPS = 3, 4  # for each pass over the data
+_LONE_MODE_SWEEPS = 30
 
 
 def _in_blocks(matrix: Array, width: int, dtype: np.dtype) -> Array:
@@ -33,7 +40,7 @@ class Descent:
         widest = np.clip(_BLOCK_PRODUCT / (samples * rank), _NARROWEST, 512) // 32 * 32
         width = int(np.ceil(self.genes / np.ceil(self.genes / widest) / 16) * 16)
         data = _in_blocks(problem.values, width, problem.values.dtype)
-        self.layout = Layout(
+        self.blocked = BlockedProblem(
             data, problem.squares, problem.gaps, problem.ends, problem.codes, problem.basis
         )
 
@@ -44,33 +51,35 @@ class Descent:
         signal among many genes converges too.
         With ``only``, that mode is fitted, and the genes and other modes are left as they are.
         """
-        data, rank = self.layout.data, len(start.modes)
+        data, rank = self.blocked.data, len(start.modes)
         genes = np.zeros((3, len(data), rank, data.shape[2]), data.dtype)
         if start.genes.size:
             genes[0] = _in_blocks(start.genes, data.shape[2], data.dtype)
-        state = State(
-            np.arange(3),
-            genes,
-            np.stack([start.modes] * 3),
-            np.ones((3, rank)),
-            np.zeros((3, rank)),
-            np.array([np.inf, 0.0, 0.0]),
+        iterates = Iterates(
+            genes, np.stack([start.modes] * 3), scales=np.ones((3, rank)), norms=np.zeros((3, rank))
         )
-        sweeps = _SWEEPS if only == ALL_MODES else _SWEEPS_OF_ONE_MODE
-        settings = Settings(
-            rules.penalties, rules.nonnegative, float(rules.shrink), only, *sweeps, float(tolerance)
+        options = StepOptions(
+            gene_penalty=float(rules.penalties[0]),
+            mode_penalties=rules.penalties[1:],
+            nonnegative_genes=bool(rules.nonnegative[0]),
+            nonnegative_modes=rules.nonnegative[1:],
+            shrink=float(rules.shrink),
+            only_mode=only,
+            gene_sweeps=_GENE_SWEEPS if only == ALL_MODES else 0,
+            mode_sweeps=_MODE_SWEEPS if only == ALL_MODES else _LONE_MODE_SWEEPS,
+            tolerance=float(tolerance),
         )
         burst = int(max(1, _FLOPS_PER_CALL / (4 * data.size * rank + 1e6)))
-        done = 0
-        while done < MOST_ITERATIONS and state.course[2] < CALM:
+        at = Progress()
+        while at.steps < MOST_ITERATIONS and not at.converged:
             stop_if_abandoned()
-            done += iterate(self.layout, settings, state, min(burst, MOST_ITERATIONS - done))
-        now = state.slots[0]
-        loadings = genes[now].transpose(1, 0, 2).reshape(rank, -1)[:, : self.genes]
+            until = min(at.steps + burst, MOST_ITERATIONS)
+            at = iterate(self.blocked, options, iterates, at, until)
+        loadings = genes[at.current].transpose(1, 0, 2).reshape(rank, -1)[:, : self.genes]
         return Model(
-            loadings * state.scales[now, :, None].astype(data.dtype),
-            state.modes[now],
-            float(state.course[0]),
-            start.iterations + done,
-            bool(state.course[2] >= CALM),
+            loadings * iterates.scales[at.current, :, None].astype(data.dtype),
+            iterates.modes[at.current],
+            at.loss,
+            start.iterations + at.steps,
+            at.converged,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from factorome.numerics.cp.problem import Array, Model, Problem, Rules
 TOLERANCE = 2e-5
 _FAINT = 0.02  # a penalty's share of the loss
 ROUGH = 1e-3  # the tolerance on the way to a start
+
+
+class Start(NamedTuple):
+    """A random start, and the way down from it."""
+
+    seed: Sequence[int]
+    signed_first: bool  # fit without sign constraints first: slower, but it usually ends lower
 
 
 def compress(values: Array) -> tuple[Array, Array]:
@@ -32,7 +40,7 @@ def can_compress(problem: Problem, rules: Rules) -> bool:
     return rules.free_genes and not problem.gaps and genes > 1.5 * samples
 
 
-def random_start(problem: Problem, rank: int, seed: Sequence[int]) -> Model:
+def random_model(problem: Problem, rank: int, seed: Sequence[int]) -> Model:
     """Positive, uneven mode columns, which start the components well apart."""
     modes = np.random.default_rng(seed).uniform(size=(rank, problem.ends[-1])) ** 3
     for part in problem.split(modes):
@@ -51,20 +59,16 @@ class Solver:
             problem = replace(problem, values=values)
         self.descent = Descent(problem, rank)
 
-    def fit(self, seed: Sequence[int]) -> Model:
-        """Descend from one random start. Its genes are in the solver's own coordinates.
-
-        The seed's last entry numbers the start. Starts 0, 4, 8, ... go straight down, which is
-        quickest; the others go by way of signed modes, which usually ends lower.
-        """
-        start = random_start(self.problem, self.rank, seed)
-        if seed[-1] % 4 and self.rules.nonnegative[1:].any():
-            start = self._by_way_of_signed_modes(start)
-        model = self.improve(start)
+    def fit(self, start: Start) -> Model:
+        """Descend from one random start. Its genes are in the solver's own coordinates."""
+        initial = random_model(self.problem, self.rank, start.seed)
+        if start.signed_first and self.rules.nonnegative[1:].any():
+            initial = self._by_way_of_signed_modes(initial)
+        model = self.improve(initial)
         if self.rules.penalties.any() and not model.alive.all():
             # A random component can die before it has found its genes: ease the penalty in.
             gentle = replace(self.rules, penalties=self.rules.penalties / 8)
-            eased = self.descent.run(start, gentle, ROUGH)
+            eased = self.descent.run(initial, gentle, ROUGH)
             model = min(model, self.improve(eased), key=lambda m: m.loss)
         return model
 
@@ -101,6 +105,6 @@ class Solver:
             return model
         return replace(model, genes=(model.genes @ self.problem.values.T) @ self.rotation.T)
 
-    def best(self, seeds: Sequence[Sequence[int]]) -> Model:
+    def best(self, starts: Sequence[Start]) -> Model:
         """The lowest loss of several starts, on the problem's own genes."""
-        return self.on_genes(min(map(self.fit, seeds), key=lambda m: m.loss))
+        return self.on_genes(min(map(self.fit, starts), key=lambda m: m.loss))

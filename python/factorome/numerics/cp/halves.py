@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from factorome.numerics.cp.descent import Descent
-from factorome.numerics.cp.fit import TOLERANCE, Solver, can_compress, compress
+from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
 from factorome.numerics.cp.match import match_components
 from factorome.numerics.cp.problem import Array, Model, Problem, Rules
 
 FEWEST_LEVELS = 4  # to split a mode
 _FOLDS = (slice(0, None, 2), slice(1, None, 2))  # of the genes
-_STARTS = (1, 2)  # see Solver.fit
 
 
 @dataclass(frozen=True)
@@ -111,8 +110,9 @@ def fit_half(experiment: Experiment, trial: Trial, side: int) -> tuple[Problem, 
     """One half of the samples, and its model from starts of its own."""
     half = experiment.problem.subset(experiment.halves.rows(trial.split, side))
     rules = replace(experiment.rules.with_gene_penalty(trial.sparsity), shrink=trial.shrink)
-    seeds = [(experiment.seed, trial.split, side, trial.rank, start) for start in _STARTS]
-    return half, Solver(half, trial.rank, rules).best(seeds)
+    seed = (experiment.seed, trial.split, side, trial.rank)
+    starts = [Start((*seed, number), signed_first=True) for number in (1, 2)]
+    return half, Solver(half, trial.rank, rules).best(starts)
 
 
 def score_trial(experiment: Experiment, trial: Trial) -> tuple[float, float]:

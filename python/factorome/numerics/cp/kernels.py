@@ -3,9 +3,13 @@
 The model of the samples-by-genes matrix is ``scores.T @ genes``. A sample's score is the product of
 its level's value in each mode, less the part of that product which ``basis`` explains.
 
+A step extrapolates from the last two iterates, then minimises the loss exactly in one component's
+genes, or one of its modes, at a time. ``tests/python/cp/test_kernel.py`` reaches the same minimum
+in plain numpy, and is the place to start reading.
+
 Unpenalised modes have columns of norm at most 1, and at a minimum that bound is reached. Instead of
-projecting, an update pays the bound's Lagrange multiplier (``_pressure``) as a ridge, and
-``_rebalance`` then restores the norms in closed form.
+projecting, an update pays the bound's Lagrange multiplier, which equals ``_penalty_per_mode``, as a
+ridge, and ``_rebalance`` then restores the norms in closed form.
 
 These functions share a file because numba's cache does not notice a change to a callee in another.
 Shapes use R components, N samples, L levels of all modes together, and blocks of B genes.
@@ -19,12 +23,12 @@ from factorome.numerics.parallel.compiler import inlined, inner, kernel
 
 Array = np.ndarray
 
-CALM = 2  # steps in a row that must gain less than the tolerance
 ALL_MODES = -1
+_SMALL_GAINS_TO_STOP = 2
 
 
-class Layout(NamedTuple):
-    """The problem, as the kernels read it."""
+class BlockedProblem(NamedTuple):
+    """A problem with its genes cut into blocks."""
 
     data: Array  # blocks x N x B, so that a block stays in cache for both of its products
     squares: float  # of the observed values
@@ -34,170 +38,215 @@ class Layout(NamedTuple):
     basis: Array  # K x N, orthonormal; K may be 0
 
 
-class Settings(NamedTuple):
-    """``penalties`` and ``nonnegative`` hold the genes' entry, then one for each mode."""
+class StepOptions(NamedTuple):
+    """What a step minimises, and how much work it does for each pass over the data."""
 
-    penalties: Array
-    nonnegative: Array
+    gene_penalty: float
+    mode_penalties: Array
+    nonnegative_genes: bool
+    nonnegative_modes: Array
     shrink: float  # a penalty on the Euclidean norm of each component's genes
-    only: int  # the one mode to fit, or ALL_MODES
+    only_mode: int  # the one mode to fit, or ALL_MODES
     gene_sweeps: int
     mode_sweeps: int
     tolerance: float
 
 
-class State(NamedTuple):
-    """Three iterates. ``slots`` says which is the current one, the previous one and the spare."""
+class Iterates(NamedTuple):
+    """Room for three models, which take turns as the current, the previous and the spare."""
 
-    slots: Array
     genes: Array  # 3 x blocks x R x B; the loadings are these times ``scales``
     modes: Array  # 3 x R x L
     scales: Array  # 3 x R
     norms: Array  # 3 x R, of the loadings; 0 where unknown
-    course: Array  # the loss; successful steps in a row; steps in a row that gained little
 
 
-class Sums(NamedTuple):
+class Progress(NamedTuple):
+    """Where a descent stands. The first three fields are positions in ``Iterates``."""
+
+    current: int = 0
+    previous: int = 1
+    spare: int = 2
+    loss: float = np.inf
+    steps: int = 0
+    successes: int = 0  # steps in a row that lowered the loss
+    small_gains: int = 0  # steps in a row that gained less than the tolerance
+    converged: bool = False
+
+
+class GeneUpdate(NamedTuple):
+    """The terms of ``genes[r] = step[r] * soft(scores[r] @ data - coupling[r] @ genes)``.
+
+    ``soft(x)`` is how far x lies outside ``low[r]`` to ``high[r]``. All have the data's precision.
+    """
+
+    scores: Array  # R x N
+    coupling: Array  # R x R: scores @ scores.T, without its diagonal
+    step: Array
+    low: Array
+    high: Array
+    of_current: Array  # R: the current iterate's weight in the extrapolated genes
+    of_previous: Array
+
+
+class GeneSums(NamedTuple):
     """All that the modes' updates need to know of the genes."""
 
     cross: Array  # R x N: genes @ data.T
     gram: Array  # R x R: genes @ genes.T
-    sizes: Array  # R: L1 norms
+    l1: Array  # R: the L1 norm of each component's genes
+
+
+class ModeWork(NamedTuple):
+    """Scratch space for the least-squares fit of one mode."""
+
+    numerators: Array  # L
+    denominators: Array  # L
+    others: Array  # N: the product of the other modes
 
 
 @kernel
-def iterate(layout: Layout, settings: Settings, state: State, count: int) -> int:
-    """Make up to ``count`` extrapolated steps, restarting on a rise. Returns how many."""
-    slots, course = state.slots, state.course
-    for done in range(count):
-        if course[2] >= CALM:
-            return done
-        momentum = course[1] / (course[1] + 3)
-        loss = _step(layout, settings, state, momentum)
-        gain = course[0] - loss
-        if gain >= 0 or momentum == 0:
-            slots[0], slots[1], slots[2] = slots[2], slots[0], slots[1]
-            course[0] = loss
-            course[1] += 1
-            size = min(abs(loss), abs(layout.squares - loss))
-            course[2] = course[2] + 1 if gain <= settings.tolerance * size else 0
+def iterate(
+    problem: BlockedProblem, options: StepOptions, iterates: Iterates, at: Progress, until: int
+) -> Progress:
+    """Step until converged, or until ``until`` steps in all. A rise resets the momentum."""
+    current, previous, spare, loss, steps, successes, small_gains, converged = at
+    while steps < until and not converged:
+        momentum = successes / (successes + 3)
+        reached = _step(problem, options, iterates, at, momentum)
+        steps += 1
+        if reached <= loss or momentum == 0:
+            size = min(abs(reached), abs(problem.squares - reached))
+            small_gains = small_gains + 1 if loss - reached <= options.tolerance * size else 0
+            current, previous, spare = spare, current, previous
+            loss, successes = reached, successes + 1
         else:
-            course[1] = 0
-    return count
+            successes = 0
+        converged = small_gains >= _SMALL_GAINS_TO_STOP
+        at = Progress(current, previous, spare, loss, steps, successes, small_gains, converged)
+    return at
 
 
 @inlined
-def _step(layout: Layout, settings: Settings, state: State, momentum: float) -> float:
-    """One iteration from the extrapolated point, into the spare slot. Returns the loss there."""
-    now, before, spare = state.slots[0], state.slots[1], state.slots[2]
-    ends, modes = layout.ends, state.modes
-    rank, samples = modes.shape[1], layout.codes.shape[1]
+def _step(
+    problem: BlockedProblem, options: StepOptions, iterates: Iterates, at: Progress, momentum: float
+) -> float:
+    """One step from the extrapolated point, into the spare iterate. Returns the loss there."""
+    current, previous = iterates.modes[at.current], iterates.modes[at.previous]
+    modes, scales = iterates.modes[at.spare], iterates.scales[at.spare]
+    ends, rank, samples = problem.ends, len(modes), problem.codes.shape[1]
     scores = np.empty((rank, samples))
     for r in range(rank):
         for m in range(len(ends) - 1):
             for j in range(ends[m], ends[m + 1]):
-                x = modes[now, r, j] + momentum * (modes[now, r, j] - modes[before, r, j])
-                modes[spare, r, j] = 0.0 if settings.nonnegative[m + 1] and x < 0 else x
-        state.scales[spare, r] = 1.0
-        _fill_score(scores[r], modes[spare, r], layout)
+                x = current[r, j] + momentum * (current[r, j] - previous[r, j])
+                modes[r, j] = 0.0 if options.nonnegative_modes[m] and x < 0 else x
+        scales[r] = 1.0
+        _fill_score(scores[r], modes[r], problem)
 
-    sums = Sums(np.zeros((rank, samples)), np.zeros((rank, rank)), np.zeros(rank))
-    loss = layout.squares + _pass_genes(layout, settings, state, momentum, scores, sums)
-    for _ in range(settings.mode_sweeps):
-        _sweep_modes(layout, settings, modes[spare], state.scales[spare], scores, sums)
+    sums = GeneSums(np.zeros((rank, samples)), np.zeros((rank, rank)), np.zeros(rank))
+    update = _gene_update(problem, options, iterates, at, momentum, scores)
+    loss = problem.squares + _pass_genes(problem, options, iterates, at, update, sums)
+    for _ in range(options.mode_sweeps):
+        _sweep_modes(problem, options, modes, scales, scores, sums)
 
+    # |data - scores.T @ genes|^2 = squares - 2 <cross, scores> + <gram, scores @ scores.T>
     overlap = np.dot(scores, scores.T)
     for r in range(rank):
         for n in range(samples):
             loss -= 2 * sums.cross[r, n] * scores[r, n]
         for s in range(rank):
             loss += sums.gram[r, s] * overlap[r, s]
-        state.norms[spare, r] = np.sqrt(sums.gram[r, r])
-        loss += settings.shrink * state.norms[spare, r]
-        paid = _pressure(modes[spare, r], ends, settings.penalties, sums.sizes[r])
-        for penalty in settings.penalties:
-            loss += paid if penalty > 0 and sums.sizes[r] > 0 else 0.0
+        iterates.norms[at.spare, r] = np.sqrt(sums.gram[r, r])
+        loss += options.shrink * iterates.norms[at.spare, r]
+        if sums.l1[r] > 0:
+            paid = _penalty_per_mode(modes[r], ends, options, sums.l1[r])
+            loss += paid if options.gene_penalty > 0 else 0.0
+            for penalty in options.mode_penalties:
+                loss += paid if penalty > 0 else 0.0
     return loss
 
 
 @inlined
+def _gene_update(
+    problem: BlockedProblem,
+    options: StepOptions,
+    iterates: Iterates,
+    at: Progress,
+    momentum: float,
+    scores: Array,
+) -> GeneUpdate:
+    """Work out what is the same for every block of genes."""
+    kind = problem.data.dtype
+    rank, samples = scores.shape
+    overlap = np.dot(scores, scores.T)
+    weights, coupling = np.empty((rank, samples), kind), np.empty((rank, rank), kind)
+    step, low, high = np.empty(rank, kind), np.empty(rank, kind), np.empty(rank, kind)
+    of_current, of_previous = np.empty(rank, kind), np.empty(rank, kind)
+    for r in range(rank):
+        for n in range(samples):  # subnormal numbers would slow the products a hundredfold
+            weights[r, n] = scores[r, n] if abs(scores[r, n]) > 1e-12 else 0.0
+        for s in range(rank):
+            coupling[r, s] = overlap[r, s] if s != r else 0.0
+        ridge = _penalty_per_mode(iterates.modes[at.spare, r], problem.ends, options, 0.0) / 2
+        if iterates.norms[at.current, r] > 0:
+            ridge += options.shrink / 2 / iterates.norms[at.current, r]
+        step[r] = 1 / (overlap[r, r] + ridge) if overlap[r, r] > 1e-12 and ridge < 1e6 else 0.0
+        low[r] = -np.inf if options.nonnegative_genes else -options.gene_penalty / 2
+        high[r] = options.gene_penalty / 2
+        of_current[r] = (1 + momentum) * iterates.scales[at.current, r]
+        of_previous[r] = -momentum * iterates.scales[at.previous, r]
+    return GeneUpdate(weights, coupling, step, low, high, of_current, of_previous)
+
+
+@inlined
 def _pass_genes(
-    layout: Layout, settings: Settings, state: State, momentum: float, scores: Array, sums: Sums
+    problem: BlockedProblem,
+    options: StepOptions,
+    iterates: Iterates,
+    at: Progress,
+    update: GeneUpdate,
+    sums: GeneSums,
 ) -> float:
     """Update the genes and gather their ``sums``, reading the data once.
 
     NaN is filled from the model, which bounds the loss on observed entries from above and meets it
     at a minimum. Returns the sum of squares of the filled values.
     """
-    data, kind = layout.data, layout.data.dtype
-    now, before, spare = state.slots[0], state.slots[1], state.slots[2]
-    blocks, samples, width = data.shape
-    rank = len(scores)
-    weights, coupling, terms = _gene_terms(layout, settings, state, momentum, scores)
+    blocks, samples, width = problem.data.shape
+    rank, kind = len(update.scores), problem.data.dtype
     target, filled = np.empty((rank, width), kind), np.empty((samples, width), kind)
     cross, gram = np.empty((rank, samples), kind), np.empty((rank, rank), kind)
     work = np.empty(width, kind)
     imputed = 0.0
     for i in range(blocks):
-        genes, values = state.genes[spare, i], data[i]
+        genes, values = iterates.genes[at.spare, i], problem.data[i]
         for r in range(rank):
-            row, current, previous = genes[r], state.genes[now, i, r], state.genes[before, i, r]
-            ahead, behind = terms[3, r], terms[4, r]
+            current, previous = iterates.genes[at.current, i, r], iterates.genes[at.previous, i, r]
+            row, of_current, of_previous = genes[r], update.of_current[r], update.of_previous[r]
             for b in range(width):
-                row[b] = ahead * current[b] + behind * previous[b]
-        if layout.gaps:
-            np.dot(weights.T, genes, filled)
+                row[b] = of_current * current[b] + of_previous * previous[b]
+        if problem.gaps:
+            np.dot(update.scores.T, genes, filled)
             imputed += _fill_gaps(values, filled)
             values = filled
-        if settings.gene_sweeps:
-            np.dot(weights, values, target)
-        for _ in range(settings.gene_sweeps):
-            _sweep_genes(genes, target, coupling, terms, work)
+        if options.gene_sweeps:
+            np.dot(update.scores, values, target)
+        for _ in range(options.gene_sweeps):
+            _sweep_genes(genes, target, update, work)
         np.dot(genes, values.T, cross)
         np.dot(genes, genes.T, gram)
         _accumulate(sums, genes, cross, gram)
     return imputed
 
 
-@inlined
-def _gene_terms(
-    layout: Layout, settings: Settings, state: State, momentum: float, scores: Array
-) -> tuple[Array, Array, Array]:
-    """In the data's precision: the scores, their Gram matrix without its diagonal, and five rows.
-
-    The rows are each component's step, the two ends of its dead zone, and the weights of the
-    current and previous iterates in its extrapolated genes.
-    """
-    now, before, spare = state.slots[0], state.slots[1], state.slots[2]
-    kind = layout.data.dtype
-    rank, samples = scores.shape
-    overlap = np.dot(scores, scores.T)
-    weights, coupling = np.empty((rank, samples), kind), np.empty((rank, rank), kind)
-    terms = np.empty((5, rank), kind)
-    for r in range(rank):
-        for n in range(samples):  # subnormal numbers would slow the products a hundredfold
-            weights[r, n] = scores[r, n] if abs(scores[r, n]) > 1e-12 else 0.0
-        for s in range(rank):
-            coupling[r, s] = overlap[r, s] if s != r else 0.0
-        ridge = _pressure(state.modes[spare, r], layout.ends, settings.penalties, 0.0) / 2
-        if state.norms[now, r] > 0:
-            ridge += settings.shrink / 2 / state.norms[now, r]
-        terms[0, r] = 1 / (overlap[r, r] + ridge) if overlap[r, r] > 1e-12 and ridge < 1e6 else 0.0
-        terms[1, r] = -np.inf if settings.nonnegative[0] else -settings.penalties[0] / 2
-        terms[2, r] = settings.penalties[0] / 2
-        terms[3, r] = (1 + momentum) * state.scales[now, r]
-        terms[4, r] = -momentum * state.scales[before, r]
-
-    return weights, coupling, terms
-
-
 @inner
-def _accumulate(sums: Sums, genes: Array, cross: Array, gram: Array) -> None:
+def _accumulate(sums: GeneSums, genes: Array, cross: Array, gram: Array) -> None:
     for r in range(len(genes)):
         size = 0.0
         for b in range(genes.shape[1]):
             size += abs(genes[r, b])
-        sums.sizes[r] += size
+        sums.l1[r] += size
         for n in range(cross.shape[1]):
             sums.cross[r, n] += cross[r, n]
         for s in range(len(genes)):
@@ -217,11 +266,11 @@ def _fill_gaps(values: Array, model: Array) -> float:
 
 
 @inner
-def _sweep_genes(genes: Array, target: Array, coupling: Array, terms: Array, work: Array) -> None:
+def _sweep_genes(genes: Array, target: Array, update: GeneUpdate, work: Array) -> None:
     """Soft-threshold each component in turn, for a whole block of genes at once."""
     rank, width = genes.shape
     for r in range(rank):
-        c = coupling[r]
+        c = update.coupling[r]
         for b in range(width):
             work[b] = target[r, b]
         for s in range(0, rank - 3, 4):  # four at a time, to store ``work`` less often
@@ -233,7 +282,7 @@ def _sweep_genes(genes: Array, target: Array, coupling: Array, terms: Array, wor
             c0, g0 = c[s], genes[s]
             for b in range(width):
                 work[b] -= c0 * g0[b]
-        step, low, high, row = terms[0, r], terms[1, r], terms[2, r], genes[r]
+        step, low, high, row = update.step[r], update.low[r], update.high[r], genes[r]
         for b in range(width):
             x = work[b]
             clipped = x if x < high else high
@@ -243,103 +292,110 @@ def _sweep_genes(genes: Array, target: Array, coupling: Array, terms: Array, wor
 
 @inlined
 def _sweep_modes(
-    layout: Layout, settings: Settings, modes: Array, scales: Array, scores: Array, sums: Sums
+    problem: BlockedProblem,
+    options: StepOptions,
+    modes: Array,
+    scales: Array,
+    scores: Array,
+    sums: GeneSums,
 ) -> None:
     """Update each component's modes in turn, keeping ``scores`` and ``sums`` current.
 
     The genes are fixed, apart from the scale that rebalancing moves into ``scales``.
     """
     rank, samples = scores.shape
-    ends, penalties = layout.ends, settings.penalties
-    target, work = np.empty(samples), np.empty((3, max(samples, modes.shape[1])))
+    ends = problem.ends
+    target = np.empty(samples)
+    work = ModeWork(np.empty(modes.shape[1]), np.empty(modes.shape[1]), np.empty(samples))
     for r in range(rank):
         weight, levels = sums.gram[r, r], modes[r]
         if weight == 0:
             continue
+        # The target is each sample's best score, given the genes and the other components.
         np.dot(sums.gram[r], scores, target)
         for n in range(samples):
             target[n] = (sums.cross[r, n] - target[n]) / weight
-        _remove_offsets(target, layout.basis)
-        _multiply_modes(scores[r], levels, layout.codes, len(layout.codes))
+        _remove_offsets(target, problem.basis)
+        _multiply_modes(scores[r], levels, problem.codes, len(problem.codes))
         for n in range(samples):
             target[n] += scores[r, n]
-        if settings.only == ALL_MODES:
-            pull = _pressure(levels, ends, penalties, sums.sizes[r])
-            pull = (pull + settings.shrink * np.sqrt(weight)) / 2
+        if options.only_mode == ALL_MODES:
+            paid = _penalty_per_mode(levels, ends, options, sums.l1[r])
+            multiplier = (paid + options.shrink * np.sqrt(weight)) / 2
             alive = True
             for m in range(len(ends) - 1):
-                ridge = 0.0 if penalties[m + 1] > 0 else pull
-                alive &= _update_mode(levels, m, layout, settings, target, weight, ridge, work)
-            factor = _rebalance(levels, ends, penalties, sums.sizes[r], np.sqrt(weight))
+                ridge = 0.0 if options.mode_penalties[m] > 0 else multiplier
+                alive &= _update_mode(levels, m, problem, options, target, weight, ridge, work)
+            factor = _rebalance(levels, ends, options, sums.l1[r], np.sqrt(weight))
             _rescale(sums, r, factor * alive)
             scales[r] *= factor * alive
         else:
-            _update_mode(levels, settings.only, layout, settings, target, weight, 0.0, work)
-        _fill_score(scores[r], levels, layout)
+            _update_mode(levels, options.only_mode, problem, options, target, weight, 0.0, work)
+        _fill_score(scores[r], levels, problem)
 
 
 @inner
 def _update_mode(
     levels: Array,
     m: int,
-    layout: Layout,
-    settings: Settings,
+    problem: BlockedProblem,
+    options: StepOptions,
     target: Array,
     weight: float,
     ridge: float,
-    work: Array,
+    work: ModeWork,
 ) -> bool:
     """Fit one component's values in mode ``m`` to a target for each sample.
 
     Returns False if they are all zero. The old values then stay, so that the genes can revive.
     """
-    tops, bottoms, others = work[0], work[1], work[2, : len(target)]
-    first, last, codes = layout.ends[m], layout.ends[m + 1], layout.codes[m]
-    _multiply_modes(others, levels, layout.codes, m)
+    numerators, denominators, others = work
+    first, last, codes = problem.ends[m], problem.ends[m + 1], problem.codes[m]
+    _multiply_modes(others, levels, problem.codes, m)
     for j in range(first, last):
-        tops[j] = bottoms[j] = 0.0
+        numerators[j] = denominators[j] = 0.0
     for n in range(len(target)):
-        tops[codes[n]] += others[n] * target[n]
-        bottoms[codes[n]] += others[n] * others[n]
-    alive = False
+        numerators[codes[n]] += others[n] * target[n]
+        denominators[codes[n]] += others[n] * others[n]
+    alive, fitted = False, numerators
     for j in range(first, last):
-        top = weight * tops[j]
-        size = (top if settings.nonnegative[m + 1] else abs(top)) - settings.penalties[m + 1] / 2
-        tops[j] = np.sign(top) * size / (weight * bottoms[j] + ridge) if size > 0 else 0.0
+        x = weight * numerators[j]
+        size = (x if options.nonnegative_modes[m] else abs(x)) - options.mode_penalties[m] / 2
+        fitted[j] = np.sign(x) * size / (weight * denominators[j] + ridge) if size > 0 else 0.0
         alive |= size > 0
-    if alive or settings.only != ALL_MODES:
+    if alive or options.only_mode != ALL_MODES:
         for j in range(first, last):
-            levels[j] = tops[j]
+            levels[j] = fitted[j]
     return alive
 
 
 @inner
 def _rebalance(
-    levels: Array, ends: Array, penalties: Array, gene_l1: float, gene_l2: float
+    levels: Array, ends: Array, options: StepOptions, gene_l1: float, gene_l2: float
 ) -> float:
     """Rescale one component's modes to the least penalty, and return the factor for its genes.
 
     Unpenalised modes get norm 1, and penalised modes get equal penalties. Without any penalty the
     genes carry the scale.
     """
-    sizes = np.empty(len(ends) - 1)
+    penalties, sizes = options.mode_penalties, np.empty(len(ends) - 1)
     product, penalised = 1.0, 0
     for m in range(len(sizes)):
         size = 0.0
         for j in range(ends[m], ends[m + 1]):
-            size += abs(levels[j]) if penalties[m + 1] > 0 else levels[j] * levels[j]
-        sizes[m] = penalties[m + 1] * size if penalties[m + 1] > 0 else np.sqrt(size)
+            size += abs(levels[j]) if penalties[m] > 0 else levels[j] * levels[j]
+        sizes[m] = penalties[m] * size if penalties[m] > 0 else np.sqrt(size)
         product *= sizes[m]
-        penalised += penalties[m + 1] > 0
+        penalised += penalties[m] > 0
     if product == 0:
         return 0.0
     share = 1.0
-    if penalised and penalties[0] > 0:
-        share = (product * penalties[0] * gene_l1) ** (1 / (penalised + 1))
+    if penalised and options.gene_penalty > 0:
+        share = (product * options.gene_penalty * gene_l1) ** (1 / (penalised + 1))
     elif penalised:
         share = (product * gene_l2) ** (1 / penalised)
     for m in range(len(sizes)):
-        wanted = share if penalties[m + 1] > 0 else 1.0
+        wanted = share if penalties[m] > 0 else 1.0
         product /= wanted
         for j in range(ends[m], ends[m + 1]):
             levels[j] *= wanted / sizes[m]
@@ -347,8 +403,8 @@ def _rebalance(
 
 
 @inner
-def _rescale(sums: Sums, r: int, factor: float) -> None:
-    sums.sizes[r] *= factor
+def _rescale(sums: GeneSums, r: int, factor: float) -> None:
+    sums.l1[r] *= factor
     for n in range(sums.cross.shape[1]):
         sums.cross[r, n] *= factor
     for s in range(len(sums.gram)):
@@ -357,16 +413,16 @@ def _rescale(sums: Sums, r: int, factor: float) -> None:
 
 
 @inner
-def _pressure(levels: Array, ends: Array, penalties: Array, gene_l1: float) -> float:
-    """The penalty that each penalised mode of a balanced component pays."""
-    if penalties[0] > 0:
-        return penalties[0] * gene_l1
+def _penalty_per_mode(levels: Array, ends: Array, options: StepOptions, gene_l1: float) -> float:
+    """The L1 penalty that each penalised mode of a balanced component pays, the genes included."""
+    if options.gene_penalty > 0:
+        return options.gene_penalty * gene_l1
     for m in range(len(ends) - 1):
-        if penalties[m + 1] > 0:
+        if options.mode_penalties[m] > 0:
             size = 0.0
             for j in range(ends[m], ends[m + 1]):
                 size += abs(levels[j])
-            return penalties[m + 1] * size
+            return options.mode_penalties[m] * size
     return 0.0
 
 
@@ -391,6 +447,6 @@ def _remove_offsets(values: Array, basis: Array) -> None:
 
 
 @inner
-def _fill_score(score: Array, levels: Array, layout: Layout) -> None:
-    _multiply_modes(score, levels, layout.codes, len(layout.codes))
-    _remove_offsets(score, layout.basis)
+def _fill_score(score: Array, levels: Array, problem: BlockedProblem) -> None:
+    _multiply_modes(score, levels, problem.codes, len(problem.codes))
+    _remove_offsets(score, problem.basis)
