@@ -6,9 +6,6 @@ import pytest
 
 import factorome as fo
 from factorome.numerics.cp.choice import choose_rank, choose_sparsity
-from factorome.numerics.cp.halves import Halves
-from factorome.numerics.cp.match import match_components
-from factorome.numerics.cp.problem import Problem
 
 
 def scores(means, spread=1e-3):
@@ -43,38 +40,6 @@ def test_rank_rule(errors, fms, expected):
 )
 def test_sparsity_rule(errors, fms, expected):
     assert choose_sparsity(scores(errors), scores(fms)) == expected
-
-
-def test_match_score_ignores_order_sign_and_scale_and_gives_dead_components_zero():
-    rng = np.random.default_rng(0)
-    a = [rng.normal(size=(3, 50)), rng.normal(size=(3, 4))]
-    b = [-2 * a[0][[2, 0, 1]], a[1][[2, 0, 1]]]
-    b[0][0] = 0
-    partners, fms = match_components(a, b)
-    assert list(partners) == [1, 2, 0]
-    np.testing.assert_allclose(fms, [1, 1, 0], atol=1e-12)
-
-
-def design(*codes):
-    codes = np.column_stack(codes)
-    blank = np.zeros((len(codes), 0))
-    return Problem.of(np.zeros((len(codes), 2)), codes, tuple(codes.max(axis=0) + 1), blank)
-
-
-def test_subjects_stay_whole_and_strata_are_balanced():
-    subject, time = np.divmod(np.arange(36), 3)
-    halves = Halves.draw(design(subject, time), 20, subject // 4, [0])
-    by_subject = halves.first.reshape(20, 12, 3)
-    assert (by_subject == by_subject[:, :, :1]).all()
-    assert (by_subject[:, :, 0].reshape(20, 3, 4).sum(axis=2) == 2).all()
-    assert len(np.unique(halves.first, axis=0)) > 10
-
-
-def test_replicates_are_split_within_each_cell():
-    cell = np.arange(36) // 3
-    halves = Halves.draw(design(cell // 6, cell % 6), 20, np.zeros(36, int), [0])
-    assert halves.mode is None
-    assert set(halves.first.reshape(20, 12, 3).sum(axis=2).ravel()) == {1, 2}
 
 
 def test_the_choice_does_not_follow_the_end_of_the_grid(plant):

@@ -7,7 +7,7 @@ from factorome.model.contract import ByStability
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Setting
-from factorome.numerics.cp.choice import LEAST_FREQUENCY
+from factorome.numerics.validation.stability import LEAST_FREQUENCY
 
 
 def select_by_stability(fit: Factorization, rule: ByStability, names: list[str]) -> pd.DataFrame:

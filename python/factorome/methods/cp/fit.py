@@ -18,10 +18,11 @@ from factorome.model.seeds import as_seed
 from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment
 from factorome.numerics.cp.problem import Model, Rules
-from factorome.numerics.cp.refit import Recurrence, Refitting, pool_refits, refit_split
+from factorome.numerics.cp.refit import Refitting
 from factorome.numerics.cp.summary import standard_form
 from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.parallel.threads import progress, stream_tasks
+from factorome.numerics.validation.stability import Recurrence, pool_refits
 from factorome.preprocess.prepare import Preprocess
 
 # Below this share of unexplained variance, float32 cannot tell whether the loss still falls.
@@ -168,6 +169,6 @@ def _check_emptied(tensor: Tensor, rules: Rules, model: Model, start: Start) -> 
 
 
 def _refit(experiment: Experiment, model: Model, workers: Workers) -> Recurrence:
-    splits = range(len(experiment.halves.first))
-    found = dict(workers.map(refit_split, Refitting.of(experiment, model), splits, "Refits"))
+    splits = range(len(experiment.halves))
+    found = dict(workers.map(Refitting.refit, Refitting.of(experiment, model), splits, "Refits"))
     return pool_refits([found[split] for split in splits])

@@ -16,10 +16,10 @@ from factorome.model.grid import GENES, Grid, as_tensor_input
 from factorome.model.limits import require_memory
 from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Setting
 from factorome.model.roles import Role
-from factorome.numerics.cp.halves import Halves, cells, split_mode
 from factorome.numerics.cp.problem import Problem, Rules
 from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.parallel.threads import blas_threads, thread_count
+from factorome.numerics.validation.splits import Halves, cell_sizes, split_mode
 from factorome.preprocess.covariates import removed_offsets
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare
 
@@ -51,7 +51,7 @@ class Tensor:
         """Refuse a rank that the samples or the genes cannot support."""
         value = whole_number(rank, "rank")
         samples, genes = self.problem.values.shape
-        filled = len(cells(self.problem))
+        filled = len(cell_sizes(self.problem.codes))
         if value > min(filled, genes):
             combinations = "" if filled == samples else f" in {filled:,} cells of the design"
             raise InputError(
@@ -91,7 +91,7 @@ class Tensor:
                 "cross-validation."
             )
         strata = np.zeros(len(samples), np.int64)
-        mode, column = split_mode(self.problem), stratify or self.groups
+        mode, column = split_mode(self.problem.codes), stratify or self.groups
         if column is not None:
             _, codes = level_codes(sample_column(samples, column, "stratify"))
             if (
@@ -104,7 +104,7 @@ class Tensor:
                     f"{Option('stratify')} must be constant within each {self.grid.names[mode]}, "
                     f"whose levels are what is split; {stratify!r} is not."
                 )
-        return Halves.draw(self.problem, count, strata, seed)
+        return Halves.of_design(self.problem.codes, mode, strata, count, seed)
 
 
 def check_penalty(value: object) -> float:

@@ -18,11 +18,10 @@ from factorome.model.factorization import (
 )
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import summary
-from factorome.numerics.cp.choice import STABLE_FMS
 from factorome.numerics.cp.fit import TOLERANCE
 from factorome.numerics.cp.problem import Model, Rules
-from factorome.numerics.cp.refit import Recurrence
 from factorome.numerics.matrix.least_squares import sample_scores
+from factorome.numerics.validation.stability import STABLE_FMS, Recurrence
 
 CITATION = "Blaskowski et al. (2025). Science Advances 11:eadr4310."
 

@@ -18,6 +18,7 @@ from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment, Trial, score_trial
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
+from factorome.numerics.validation.scores import standard_errors
 
 # Default ranks are tried a rung at a time, until the held-out error stops falling.
 _RANK_LADDER = (
@@ -180,7 +181,7 @@ class Search:
         self, experiment: Experiment, points: Iterable[tuple[int, float, float]], description: str
     ) -> tuple[np.ndarray, np.ndarray]:
         """The held-out error and the FMS, each as splits x points."""
-        splits = range(len(experiment.halves.first))
+        splits = range(len(experiment.halves))
         trials = [[Trial(split, *point) for split in splits] for point in points]
         waiting = [trial for row in reversed(trials) for trial in row if trial not in self.results]
         for trial, result in self.workers.map(score_trial, experiment, waiting, description):
@@ -210,9 +211,9 @@ def _table(
             "rank": rank,
             "sparsity": sparsity,
             "error": errors.mean(axis=0),
-            "error_se": choice.standard_errors(errors),
+            "error_se": standard_errors(errors),
             "fms": fms.mean(axis=0),
-            "fms_se": choice.standard_errors(fms),
+            "fms_se": standard_errors(fms),
             "chosen": chosen,
         }
     )

@@ -1,20 +1,16 @@
-"""The rules that choose a rank and a sparsity from cross-validated scores.
-
-Scores are splits x grid points. Standard errors are those of differences paired by split, since the
-splits differ from one another far more than neighbouring grid points do.
-"""
+"""The rules that choose a rank and a sparsity from cross-validated scores."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from factorome.numerics.validation.scores import near_best, standard_errors
+from factorome.numerics.validation.stability import STABLE_FMS
+
 Array = np.ndarray
 
 LEAST_GAIN = 2e-4  # the share of held-out variance that counts as structure
-STABLE_FMS = 0.6
 KEPT_FMS = 0.8  # of the best, where no penalty improves on the weakest
-LEAST_FREQUENCY = 0.8  # of the refits, for a gene to be selected
-_RESOLUTION = 1e-5  # of the solver: smaller differences between scores mean nothing
 
 
 class RankChoice(NamedTuple):
@@ -26,19 +22,6 @@ class RankChoice(NamedTuple):
 
     rank: int
     rule: Literal["noise", "error", "falling", "unstable"]
-
-
-def standard_errors(scores: Array, best: int | None = None) -> Array:
-    """Of each grid point's mean, or of its difference from the grid point ``best``."""
-    values = scores if best is None else scores - scores[:, [best]]
-    return np.asarray(values.std(axis=0, ddof=1) / np.sqrt(len(values)))
-
-
-def near_best(scores: Array) -> Array:
-    """Which grid points are within one standard error of the highest mean."""
-    means = scores.mean(axis=0)
-    best = int(means.argmax())
-    return np.asarray(means >= means[best] - np.maximum(standard_errors(scores, best), _RESOLUTION))
 
 
 def error_has_turned(errors: Array, margin: int = 1) -> bool:

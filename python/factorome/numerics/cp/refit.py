@@ -1,28 +1,19 @@
-"""Refit a model on half-samples, to see which components and which genes recur."""
+"""Refit sparse CP on half-samples, with a test of each gene."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from factorome.numerics.cp.choice import LEAST_FREQUENCY
 from factorome.numerics.cp.fit import Solver
 from factorome.numerics.cp.halves import Experiment, Trial, fit_half
-from factorome.numerics.cp.match import cosines, match_components
 from factorome.numerics.cp.noise import residual_sd
 from factorome.numerics.cp.problem import Array, Model, Problem
+from factorome.numerics.validation.match import Components
+from factorome.numerics.validation.splits import Half
+from factorome.numerics.validation.stability import LEAST_FREQUENCY, Recurrence, refit_split
 
 _ENTRIES_AT_ONCE = 1 << 21
-
-
-class Recurrence(NamedTuple):
-    """Means over the refits."""
-
-    stability: Array  # components: the FMS with a refit from independent starts
-    agreement: Array  # components: the cosine between the loadings in complementary halves
-    frequency: Array  # components x genes: non-zero, with the model's sign
 
 
 @dataclass(frozen=True)
@@ -45,40 +36,21 @@ class Refitting:
         threshold = (z - ndtri(LEAST_FREQUENCY)) / np.sqrt(2)
         return cls(experiment, model, 2 * threshold * residual_sd(problem, experiment.rules, model))
 
+    def refit(self, split: int) -> Recurrence:
+        """How the model recurs in the two halves of one split."""
+        whole, pair = self.experiment.shared(self.model), self.experiment.halves[split]
+        return refit_split(whole, pair, self._afresh, self._onward)
 
-def refit_split(refitting: Refitting, split: int) -> Recurrence:
-    """Refit both halves of a split twice: from random starts, and onward from the model.
+    def _afresh(self, half: Half) -> Components:
+        trial = Trial(half.split, len(self.model.genes), float(self.experiment.rules.penalties[0]))
+        return self.experiment.shared(fit_half(self.experiment, trial, half))
 
-    The first shows whether a component is found again. The second, which cannot lose a component to
-    a poor start, shows which genes belong to it.
-    """
-    experiment, model = refitting.experiment, refitting.model
-    problem, halves, rank = experiment.problem, experiment.halves, len(model.genes)
-    trial = Trial(split, rank, float(experiment.rules.penalties[0]))
-    rules = experiment.rules.unpenalised().with_gene_penalty(refitting.penalty)
-    start, whole = _unit_modes(problem, model), halves.shared(problem, model)
-    scores, loadings = [], []
-    for side in (0, 1):
-        half, independent = fit_half(experiment, trial, side)
-        scores.append(match_components(whole, halves.shared(problem, independent))[1])
-        onward = Solver(half, rank, rules).improve(start)
-        loadings.append(_without_leaks(half, onward, refitting.penalty / 2))
-    votes = np.array([genes * model.genes > 0 for genes in loadings], np.float32).mean(axis=0)
-    return Recurrence(np.mean(scores, axis=0), np.diag(cosines(*loadings)), votes)
-
-
-def pool_refits(splits: Sequence[Recurrence]) -> Recurrence:
-    """Average the splits. No gene recurs in a component that does not.
-
-    A half shares its noise with the whole, so a component of pure noise would win some votes; but
-    its two halves, which share none, do not resemble each other.
-    """
-    stability, agreement, frequency = (
-        sum(parts, np.zeros(1)) / len(splits) for parts in zip(*splits, strict=True)
-    )
-    chance = np.clip(4 / np.sqrt(frequency.shape[1]), 0.1, 0.4)  # twice the most seen in noise
-    frequency[agreement < chance] = 0
-    return Recurrence(stability, agreement, frequency)
+    def _onward(self, half: Half) -> Array:
+        problem = self.experiment.problem.subset(half.rows)
+        rules = self.experiment.rules.unpenalised().with_gene_penalty(self.penalty)
+        solver = Solver(problem, len(self.model.genes), rules)
+        model = solver.improve(_unit_modes(problem, self.model))
+        return _without_leaks(problem, model, self.penalty / 2)
 
 
 def _without_leaks(problem: Problem, model: Model, threshold: float) -> Array:

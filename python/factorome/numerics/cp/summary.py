@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from factorome.numerics.cp.match import cosines
 from factorome.numerics.cp.problem import Array, Model, Problem, Rules
+from factorome.numerics.validation.match import cosines
 
 CANCELLING_COSINE = -0.8
-SINGLE_SAMPLE_SHARE = 0.5
 
 
 def sample_energy(problem: Problem, model: Model) -> Array:
@@ -47,9 +46,3 @@ def cancelling(problem: Problem, model: Model) -> Array:
     scores = problem.scores(model.modes)
     likeness = cosines(model.genes, model.genes) * cosines(scores, scores)
     return np.asarray((likeness < CANCELLING_COSINE).any(axis=1))
-
-
-def single_sample(scores: Array) -> Array:
-    """Which rows of components x samples owe most of their sum of squares to one sample."""
-    squares = scores**2
-    return np.asarray(squares.max(axis=1) > SINGLE_SAMPLE_SHARE * squares.sum(axis=1))

@@ -1,9 +1,12 @@
-"""The factor match score (FMS) between two CP models."""
+"""The factor match score (FMS) between two models."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+
+# Components in rows: the genes' loadings, then any other part that two fits have in common.
+Components = Sequence[np.ndarray]
 
 
 def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -12,13 +15,11 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.clip(a @ b.T / np.where(lengths > 0, lengths, 1), -1, 1).astype(float)
 
 
-def match_components(
-    a: Sequence[np.ndarray], b: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the components of two models, given as a components x levels matrix for each mode.
+def match_components(a: Components, b: Components) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the components of two models.
 
     Returns, for each component of ``a``, its partner in ``b`` and their score: the product of the
-    absolute cosines in each mode. ``b`` needs at least as many components.
+    absolute cosines in each part. ``b`` needs at least as many components.
     """
     scores = np.prod([np.abs(cosines(x, y)) for x, y in zip(a, b, strict=True)], axis=0)
     rows, partners = linear_sum_assignment(scores, maximize=True)

@@ -1,0 +1,50 @@
+"""Score a model's settings by how well the halves predict and resemble each other.
+
+Tables of scores are splits x grid points. Standard errors are those of differences paired by split,
+since the splits differ from one another far more than neighbouring grid points do.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from factorome.numerics.validation.match import Components, match_components
+from factorome.numerics.validation.splits import Array, Half
+
+Fitted = TypeVar("Fitted")
+
+_RESOLUTION = 1e-5  # of a solver: smaller differences between scores mean nothing
+
+
+class SplitScore(NamedTuple):
+    """Of one split at one grid point."""
+
+    error: float  # in predicting the other half, as a share of the error of predicting zero
+    fms: float  # the mean factor match score between the halves
+
+
+def score_split(
+    pair: tuple[Half, Half],
+    fit: Callable[[Half], Fitted],
+    components: Callable[[Fitted], Components],
+    misfit: Callable[[Fitted, Half], tuple[float, float]],
+) -> SplitScore:
+    """Fit both halves. ``misfit`` gives the squared error on an unseen half, and that of zero."""
+    a, b = map(fit, pair)
+    error, total = np.add(misfit(a, pair[1]), misfit(b, pair[0]))
+    _, matches = match_components(components(a), components(b))
+    return SplitScore(float(error / max(total, 1e-300)), float(matches.mean()))
+
+
+def standard_errors(scores: Array, best: int | None = None) -> Array:
+    """Of each grid point's mean, or of its difference from the grid point ``best``."""
+    values = scores if best is None else scores - scores[:, [best]]
+    return np.asarray(values.std(axis=0, ddof=1) / np.sqrt(len(values)))
+
+
+def near_best(scores: Array) -> Array:
+    """Which grid points are within one standard error of the highest mean."""
+    means = scores.mean(axis=0)
+    best = int(means.argmax())
+    return np.asarray(means >= means[best] - np.maximum(standard_errors(scores, best), _RESOLUTION))

@@ -1,0 +1,93 @@
+"""Splits, matching and stability, shown on a model that is not CP."""
+
+import numpy as np
+import pytest
+
+from factorome.numerics.validation.match import match_components
+from factorome.numerics.validation.scores import near_best, score_split
+from factorome.numerics.validation.splits import Halves, split_mode
+from factorome.numerics.validation.stability import (
+    LEAST_FREQUENCY,
+    STABLE_FMS,
+    pool_refits,
+    refit_split,
+)
+
+SUBJECT = np.arange(60) // 2
+HALVES = Halves.of_units(SUBJECT, np.zeros(60, int), 10, [0])
+
+
+@pytest.fixture
+def values():
+    """Genes 0 to 39 and 40 to 69 are two programmes, among 400."""
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(60, 400))
+    matrix[:, :40] += 3 * rng.normal(size=(60, 1))
+    matrix[:, 40:70] += 1.5 * rng.normal(size=(60, 1))
+    return matrix
+
+
+def principal_axes(values, rank):
+    return np.linalg.svd(values, full_matrices=False)[2][:rank]
+
+
+def test_held_out_error_finds_the_rank_of_a_pca(values):
+    def misfit(axes, half):
+        known, scored = values[half.rows, ::2], values[half.rows, 1::2]
+        predicted = known @ np.linalg.pinv(axes[:, ::2]) @ axes[:, 1::2]
+        return ((scored - predicted) ** 2).sum(), (scored**2).sum()
+
+    def score(pair, rank):
+        return score_split(
+            pair, lambda half: principal_axes(values[half.rows], rank), lambda x: [x], misfit
+        )
+
+    errors, fms = np.array([[score(pair, rank) for pair in HALVES] for rank in (1, 2, 3, 4)]).T
+    assert list(near_best(-errors)) == [False, True, False, False]
+    assert fms[:, 1].mean() > 0.8 > fms[:, 2].mean()
+
+
+def test_refits_of_a_pca_keep_its_programmes_and_not_its_noise(values):
+    whole = principal_axes(values, 3)
+
+    def afresh(half):
+        return [principal_axes(values[half.rows], 3)]
+
+    def onward(half):
+        scores = values[half.rows] @ whole.T
+        z = (scores / np.linalg.norm(scores, axis=0)).T @ values[half.rows]
+        strongest = np.abs(z) == np.abs(z).max(axis=0)
+        return np.where(strongest & (np.abs(z) > 3), z, 0)
+
+    found = pool_refits([refit_split([whole], pair, afresh, onward) for pair in HALVES])
+    assert list(found.stability >= STABLE_FMS) == [True, True, False]
+    lists = [list(np.flatnonzero(row >= LEAST_FREQUENCY)) for row in found.frequency]
+    assert lists == [list(range(40)), list(range(40, 70)), []]
+
+
+def test_match_score_ignores_order_sign_and_scale_and_gives_dead_components_zero():
+    rng = np.random.default_rng(0)
+    a = [rng.normal(size=(3, 50)), rng.normal(size=(3, 4))]
+    b = [-2 * a[0][[2, 0, 1]], a[1][[2, 0, 1]]]
+    b[0][0] = 0
+    partners, fms = match_components(a, b)
+    assert list(partners) == [1, 2, 0]
+    np.testing.assert_allclose(fms, [1, 1, 0], atol=1e-12)
+
+
+def test_subjects_stay_whole_and_strata_are_balanced():
+    subject, time = np.divmod(np.arange(48), 4)
+    codes = np.array([time, subject])
+    assert (split_mode(codes), split_mode(codes, subjects=1)) == (0, 1)
+    halves = Halves.of_design(codes, 1, subject // 4, 20, [0])
+    by_subject = halves.first.reshape(20, 12, 4)
+    assert (by_subject == by_subject[:, :, :1]).all()
+    assert (by_subject[:, :, 0].reshape(20, 3, 4).sum(axis=2) == 2).all()
+    assert len(np.unique(halves.first, axis=0)) > 10
+
+
+def test_replicates_are_split_within_each_cell():
+    codes = np.array(np.divmod(np.arange(36) // 3, 6))
+    assert split_mode(codes, subjects=1) is None
+    halves = Halves.of_design(codes, None, np.zeros(36, int), 20, [0])
+    assert set(halves.first.reshape(20, 12, 3).sum(axis=2).ravel()) == {1, 2}
