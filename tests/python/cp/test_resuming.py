@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
@@ -16,12 +17,12 @@ from factorome.methods.cp import search as cp_search
 
 MODES = ["subject", "hour"]
 GRID = {"ranks": range(1, 9), "sparsities": [0.5, 1, 2], "splits": 20}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as connected:
+    with LocalCluster(n_workers=2, **LOCAL) as cluster, Client(cluster) as connected:
         yield connected
 
 
@@ -60,6 +61,23 @@ def test_a_cluster_gives_the_result_of_threads_and_gets_the_data_once(small, cli
     assert len(sent) == 3  # for the ranks, the sparsities and the refits: not for each trial
     left = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "factorome" in n])
     assert not any(left.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("queued", [False, True])
+def test_one_thread_in_all_is_enough_even_if_it_comes_late(small, queued, caplog):
+    grid = {"ranks": [1, 2, 3], "sparsities": [0.5, 1], "splits": 3}
+    with (
+        LocalCluster(n_workers=0 if queued else 1, **LOCAL) as cluster,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        search = pool.submit(fo.tune_cp, small, MODES, **grid, scheduler=cluster.scheduler_address)
+        if queued:
+            while not (cluster.scheduler.tasks or search.done()):
+                time.sleep(0.01)
+            cluster.scale(1)
+        assert search.result().table.equals(fo.tune_cp(small, MODES, **grid).table)
+    assert ("no workers yet" in caplog.text) == queued
 
 
 def test_the_search_survives_the_loss_of_a_worker(small, client, tmp_path):

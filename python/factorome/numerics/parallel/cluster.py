@@ -1,14 +1,15 @@
 """Run tasks that share one large argument, on threads or on a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-import joblib
 from joblib.parallel import get_active_backend
 
-from factorome.numerics.parallel.threads import progress, quietly_abandonable, stream_tasks
+from factorome.numerics.parallel.threads import progress, stream_tasks
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -57,17 +58,21 @@ class Workers:
     def _on_cluster(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
     ) -> Iterator[tuple[Task, Result]]:
+        from distributed import as_completed
+
         from factorome.numerics.parallel.cluster_worker import call_with_shared
 
-        name = self._send(shared)
-        # With one job joblib would run the tasks here, where the data were not sent.
-        jobs = max(2, sum(self.client.nthreads().values()))
-        with joblib.parallel_config("dask", client=self.client):
-            pool = joblib.Parallel(
-                jobs, batch_size=1, pre_dispatch="all", return_as="generator_unordered"
+        call = partial(call_with_shared, function, self._send(shared))
+        if not self.client.nthreads():
+            logging.getLogger("factorome").warning(
+                "The Dask cluster has no workers yet. The fits will start when one joins."
             )
-            calls = (joblib.delayed(call_with_shared)(function, name, task) for task in tasks)
-            yield from quietly_abandonable(pool(calls))
+        futures = self.client.map(call, tasks, key="factorome", pure=False)
+        try:
+            for future in as_completed(futures, loop=self.client.loop):
+                yield future.result()
+        finally:
+            self.client.cancel(futures)
 
     def _send(self, shared: object) -> str:
         from factorome.numerics.parallel.cluster_worker import SharedData
