@@ -10,7 +10,7 @@ import pytest
 import tensorly as tl
 
 from factorome.numerics.cp.descent import Descent
-from factorome.numerics.cp.problem import Model, Problem, Rules
+from factorome.numerics.cp.problem import CPModel, Problem, Rules
 
 
 def loss(tensor, factors, penalties):
@@ -60,7 +60,7 @@ def test_the_kernel_reaches_the_plain_solvers_minimum(
     problem = Problem.of(values.astype(np.float32), codes, shape[1:], np.zeros((len(codes), 0)))
     rules = Rules(np.array(penalties, float), np.array(nonnegative))
     model = Descent(problem, rank).run(
-        Model(start[0].T, np.vstack(start[1:]).T.copy()), rules, 1e-8
+        CPModel(start[0].T, np.vstack(start[1:]).T.copy()), rules, 1e-8
     )
     found = [model.genes.T, *(mode.T for mode in problem.split(model.modes))]
 

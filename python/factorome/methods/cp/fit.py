@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from factorome.methods.cp.input import Tensor, open_workers, read_tensor
+from factorome.methods.cp.input import CPInput, open_workers, read_tensor
 from factorome.methods.cp.result import label_model
 from factorome.methods.cp.search import Search
 from factorome.methods.cp.tune import SPLITS
@@ -17,7 +17,7 @@ from factorome.model.mentions import Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment
-from factorome.numerics.cp.problem import Model, Rules
+from factorome.numerics.cp.problem import CPModel, Rules
 from factorome.numerics.cp.refit import Refitting
 from factorome.numerics.cp.summary import standard_form
 from factorome.numerics.parallel.cluster import Workers
@@ -117,12 +117,12 @@ def sparse_cp(
 
 
 def _best_model(
-    tensor: Tensor, rank: int, rules: Rules, starts: Sequence[Start], n_jobs: int | None
-) -> Model:
+    tensor: CPInput, rank: int, rules: Rules, starts: Sequence[Start], n_jobs: int | None
+) -> CPModel:
     problem = tensor.problem
     if not rank:
         empty = np.zeros((0, problem.values.shape[1])), np.zeros((0, problem.ends[-1]))
-        return Model(*empty, problem.squares, converged=True)
+        return CPModel(*empty, problem.squares, converged=True)
     solver = Solver(problem, rank, rules)
     best = None
     with progress(len(starts), "Starts") as bar:
@@ -138,7 +138,7 @@ def _best_model(
     return standard_form(problem, rules, best)
 
 
-def _check_emptied(tensor: Tensor, rules: Rules, model: Model, start: Start) -> None:
+def _check_emptied(tensor: CPInput, rules: Rules, model: CPModel, start: Start) -> None:
     rank, alive = len(model.genes), int(model.alive.sum())
     if alive == rank:
         return
@@ -168,7 +168,7 @@ def _check_emptied(tensor: Tensor, rules: Rules, model: Model, start: Start) -> 
     )
 
 
-def _refit(experiment: Experiment, model: Model, workers: Workers) -> Recurrence:
+def _refit(experiment: Experiment, model: CPModel, workers: Workers) -> Recurrence:
     splits = range(len(experiment.halves))
     found = dict(workers.map(Refitting.refit, Refitting.of(experiment, model), splits, "Refits"))
     return pool_refits([found[split] for split in splits])

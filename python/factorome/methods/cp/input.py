@@ -28,7 +28,7 @@ _SAFE_SQUARES = (1e-20, 1e20)  # the mean square that float32 can work with
 
 
 @dataclass(frozen=True)
-class Tensor:
+class CPInput:
     """Preprocessed data and its design, with labels and as arrays."""
 
     prepared: Prepared
@@ -131,7 +131,7 @@ def read_tensor(
     mask_var: Any,
     preprocess: object,
     n_jobs: int | None,
-) -> Tensor:
+) -> CPInput:
     """Check and preprocess the input."""
     expression, names = as_tensor_input(data, modes, layer=layer, mask_var=mask_var)
     if not expression.values.in_memory:
@@ -158,7 +158,7 @@ def read_tensor(
                 "The values are too large or too small to fit as they are (beyond 1e10 or 1e-10). "
                 f"Rescale them, or let {Option('preprocess')} do so."
             )
-    return Tensor(prepared, Design.resolve(prepared.samples, names), grid, problem)
+    return CPInput(prepared, Design.resolve(prepared.samples, names), grid, problem)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.analysis.shares import group_shares
-from factorome.methods.cp.input import Tensor
+from factorome.methods.cp.input import CPInput
 from factorome.model.contract import ByStability, Projection
 from factorome.model.errors import warn
 from factorome.model.factorization import (
@@ -19,7 +19,7 @@ from factorome.model.factorization import (
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import summary
 from factorome.numerics.cp.fit import TOLERANCE
-from factorome.numerics.cp.problem import Model, Rules
+from factorome.numerics.cp.problem import CPModel, Rules
 from factorome.numerics.matrix.least_squares import sample_scores
 from factorome.numerics.validation.stability import STABLE_FMS, Recurrence
 
@@ -27,9 +27,9 @@ CITATION = "Blaskowski et al. (2025). Science Advances 11:eadr4310."
 
 
 def label_model(
-    tensor: Tensor,
+    tensor: CPInput,
     rules: Rules,
-    model: Model,
+    model: CPModel,
     found: Recurrence | None,
     tuning: Tuning | None,
     seed: int,
@@ -73,9 +73,9 @@ def label_model(
 
 
 def _info(
-    tensor: Tensor,
+    tensor: CPInput,
     rules: Rules,
-    model: Model,
+    model: CPModel,
     tuning: Tuning | None,
     seed: int,
     options: Mapping[str, Any],

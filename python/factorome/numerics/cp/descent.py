@@ -10,7 +10,7 @@ from factorome.numerics.cp.kernels import (
     StepOptions,
     iterate,
 )
-from factorome.numerics.cp.problem import Array, Model, Problem, Rules
+from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 from factorome.numerics.parallel.threads import stop_if_abandoned
 
 MOST_ITERATIONS = 2000
@@ -44,7 +44,9 @@ class Descent:
             data, problem.squares, problem.gaps, problem.ends, problem.codes, problem.basis
         )
 
-    def run(self, start: Model, rules: Rules, tolerance: float, *, only: int = ALL_MODES) -> Model:
+    def run(
+        self, start: CPModel, rules: Rules, tolerance: float, *, only: int = ALL_MODES
+    ) -> CPModel:
         """Descend until two steps in a row gain less than ``tolerance`` of the loss.
 
         What the model explains takes the place of the loss while it is smaller, so that a weak
@@ -76,7 +78,7 @@ class Descent:
             until = min(at.steps + burst, MOST_ITERATIONS)
             at = iterate(self.blocked, options, iterates, at, until)
         loadings = genes[at.current].transpose(1, 0, 2).reshape(rank, -1)[:, : self.genes]
-        return Model(
+        return CPModel(
             loadings * iterates.scales[at.current, :, None].astype(data.dtype),
             iterates.modes[at.current],
             at.loss,

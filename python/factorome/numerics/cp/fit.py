@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from factorome.numerics.cp.descent import Descent
-from factorome.numerics.cp.problem import Array, Model, Problem, Rules
+from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 
 TOLERANCE = 2e-5
 _FAINT = 0.02  # a penalty's share of the loss
@@ -40,12 +40,12 @@ def can_compress(problem: Problem, rules: Rules) -> bool:
     return rules.free_genes and not problem.gaps and genes > 1.5 * samples
 
 
-def random_model(problem: Problem, rank: int, seed: Sequence[int]) -> Model:
+def random_model(problem: Problem, rank: int, seed: Sequence[int]) -> CPModel:
     """Positive, uneven mode columns, which start the components well apart."""
     modes = np.random.default_rng(seed).uniform(size=(rank, problem.ends[-1])) ** 3
     for part in problem.split(modes):
         part /= np.linalg.norm(part, axis=1, keepdims=True)
-    return Model(np.zeros((rank, 0)), modes)
+    return CPModel(np.zeros((rank, 0)), modes)
 
 
 class Solver:
@@ -59,7 +59,7 @@ class Solver:
             problem = replace(problem, values=values)
         self.descent = Descent(problem, rank)
 
-    def fit(self, start: Start) -> Model:
+    def fit(self, start: Start) -> CPModel:
         """Descend from one random start. Its genes are in the solver's own coordinates."""
         initial = random_model(self.problem, self.rank, start.seed)
         if start.signed_first and self.rules.nonnegative[1:].any():
@@ -72,7 +72,7 @@ class Solver:
             model = min(model, self.improve(eased), key=lambda m: m.loss)
         return model
 
-    def _by_way_of_signed_modes(self, start: Model) -> Model:
+    def _by_way_of_signed_modes(self, start: CPModel) -> CPModel:
         """A start that was first fitted without sign constraints, and then turned to meet them.
 
         Under the constraints, a component that begins with its genes' signs reversed is trapped.
@@ -83,9 +83,9 @@ class Solver:
             if fixed:
                 part *= np.where((part * np.abs(part)).sum(axis=1, keepdims=True) < 0, -1, 1)
                 np.maximum(part, 0, out=part)
-        return Model(start.genes, modes)
+        return CPModel(start.genes, modes)
 
-    def improve(self, model: Model) -> Model:
+    def improve(self, model: CPModel) -> CPModel:
         """Descend further from a model of this solver."""
         model = self.descent.run(model, self.rules, TOLERANCE)
         if model.converged and 0 < self.rules.penalty(self.problem, model) < _FAINT * model.loss:
@@ -93,18 +93,18 @@ class Solver:
             model = self.descent.run(model, self.rules, TOLERANCE / 10)
         return model
 
-    def on_genes(self, model: Model) -> Model:
+    def on_genes(self, model: CPModel) -> CPModel:
         """The model with its loadings on the problem's own genes."""
         if self.rotation is None:
             return model
         return replace(model, genes=(model.genes @ self.rotation) @ self.problem.values)
 
-    def from_genes(self, model: Model) -> Model:
+    def from_genes(self, model: CPModel) -> CPModel:
         """The inverse of :meth:`on_genes`."""
         if self.rotation is None:
             return model
         return replace(model, genes=(model.genes @ self.problem.values.T) @ self.rotation.T)
 
-    def best(self, starts: Sequence[Start]) -> Model:
+    def best(self, starts: Sequence[Start]) -> CPModel:
         """The lowest loss of several starts, on the problem's own genes."""
         return self.on_genes(min(map(self.fit, starts), key=lambda m: m.loss))

@@ -8,7 +8,7 @@ import numpy as np
 
 from factorome.numerics.cp.descent import Descent
 from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
-from factorome.numerics.cp.problem import Model, Problem, Rules
+from factorome.numerics.cp.problem import CPModel, Problem, Rules
 from factorome.numerics.validation.match import Components
 from factorome.numerics.validation.scores import SplitScore, score_split
 from factorome.numerics.validation.splits import Half, Halves, cell_sizes
@@ -31,7 +31,7 @@ class Experiment:
         smallest = min(len(cell_sizes(problem.codes[:, half.rows])) for half in self.halves[0])
         return max(1, min(smallest - len(problem.basis), problem.values.shape[1] // 2))
 
-    def shared(self, model: Model) -> Components:
+    def shared(self, model: CPModel) -> Components:
         """The model's genes, and its modes that were not split."""
         modes = enumerate(self.problem.split(model.modes))
         return [model.genes, *(part for m, part in modes if m != self.halves.mode)]
@@ -57,7 +57,7 @@ class Trial(NamedTuple):
     shrink: float = 0.0
 
 
-def fit_half(experiment: Experiment, trial: Trial, half: Half) -> Model:
+def fit_half(experiment: Experiment, trial: Trial, half: Half) -> CPModel:
     """The model of one half, from starts of its own."""
     rules = replace(experiment.rules.with_gene_penalty(trial.sparsity), shrink=trial.shrink)
     seed = (experiment.seed, half.split, half.side, trial.rank)
@@ -71,7 +71,7 @@ def score_trial(experiment: Experiment, trial: Trial) -> SplitScore:
     return score_split(experiment.halves[trial.split], fit, experiment.shared, misfit)
 
 
-def _held_out_error(experiment: Experiment, model: Model, half: Half) -> tuple[float, float]:
+def _held_out_error(experiment: Experiment, model: CPModel, half: Half) -> tuple[float, float]:
     """Weights of unseen levels come from half of the genes, and are scored on the other half.
 
     Scoring on the same genes would reward every extra component, even in noise.
@@ -80,8 +80,8 @@ def _held_out_error(experiment: Experiment, model: Model, half: Half) -> tuple[f
     unseen, unpenalised = experiment.problem.subset(half.rows), experiment.rules.unpenalised()
     for known, scored in (_FOLDS, _FOLDS[::-1]):
         if mode is not None:
-            start = Model(model.genes[:, known], model.modes)
+            start = CPModel(model.genes[:, known], model.modes)
             descent = Descent(unseen.with_genes(known), len(modes))
             modes = descent.run(start, unpenalised, TOLERANCE, only=mode).modes
-        error += unseen.with_genes(scored).misfit(Model(model.genes[:, scored], modes))
+        error += unseen.with_genes(scored).misfit(CPModel(model.genes[:, scored], modes))
     return error, unseen.squares

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from factorome.numerics.cp.problem import Model, Problem, Rules
+from factorome.numerics.cp.problem import CPModel, Problem, Rules
 
 _MOST_SAMPLES = 500
 
@@ -15,7 +15,7 @@ def noise_size(problem: Problem) -> float:
     return float(np.sqrt(max(np.median(np.linalg.eigvalsh(gram)), 0.0)))
 
 
-def residual_sd(problem: Problem, rules: Rules, model: Model) -> float:
+def residual_sd(problem: Problem, rules: Rules, model: CPModel) -> float:
     """The SD of what the model leaves, allowing for the loadings and offsets that were fitted."""
     samples, genes = problem.values.shape
     fitted = len(model.genes) * (1.0 if rules.free_genes else np.mean(model.genes != 0))

@@ -24,7 +24,7 @@ class Rules:
         """The sign constraints alone."""
         return Rules(np.zeros_like(self.penalties), self.nonnegative)
 
-    def penalty(self, problem: "Problem", model: "Model") -> float:
+    def penalty(self, problem: "Problem", model: "CPModel") -> float:
         """The L1 terms of the loss."""
         sizes = [np.abs(part).sum() for part in (model.genes, *problem.split(model.modes))]
         return float(self.penalties @ sizes)
@@ -36,7 +36,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Model:
+class CPModel:
     """Components in rows: ``genes`` is R x G, and ``modes`` is R x the levels of all modes."""
 
     genes: Array
@@ -50,7 +50,7 @@ class Model:
         """Which components have any gene."""
         return np.asarray(self.genes.any(axis=1))
 
-    def take(self, components: Array) -> "Model":
+    def take(self, components: Array) -> "CPModel":
         """These components, in this order."""
         return replace(self, genes=self.genes[components], modes=self.modes[components])
 
@@ -131,7 +131,7 @@ class Problem:
         """The components x levels matrix of each mode."""
         return np.split(modes, self.ends[1:-1], axis=1)
 
-    def misfit(self, model: Model) -> float:
+    def misfit(self, model: CPModel) -> float:
         """The squared error over the observed values."""
         kind = self.values.dtype
         residual = self.scores(model.modes).T.astype(kind) @ np.ascontiguousarray(model.genes, kind)

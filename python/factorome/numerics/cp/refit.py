@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from factorome.numerics.cp.fit import Solver
 from factorome.numerics.cp.halves import Experiment, Trial, fit_half
 from factorome.numerics.cp.noise import residual_sd
-from factorome.numerics.cp.problem import Array, Model, Problem
+from factorome.numerics.cp.problem import Array, CPModel, Problem
 from factorome.numerics.validation.match import Components
 from factorome.numerics.validation.splits import Half
 from factorome.numerics.validation.stability import LEAST_FREQUENCY, Recurrence, refit_split
@@ -21,11 +21,11 @@ class Refitting:
     """A model to refit, and the penalty at which its genes are tested."""
 
     experiment: Experiment
-    model: Model
+    model: CPModel
     penalty: float
 
     @classmethod
-    def of(cls, experiment: Experiment, model: Model) -> "Refitting":
+    def of(cls, experiment: Experiment, model: CPModel) -> "Refitting":
         """Set the penalty by the noise, so that about two unrelated genes pass in a component.
 
         A half's z-score is ``(z + e) / sqrt(2)``, where z is the whole's and e is standard normal.
@@ -53,7 +53,7 @@ class Refitting:
         return _without_leaks(problem, model, self.penalty / 2)
 
 
-def _without_leaks(problem: Problem, model: Model, threshold: float) -> Array:
+def _without_leaks(problem: Problem, model: CPModel, threshold: float) -> Array:
     """The loadings, with 0 for those that fall below the threshold once nothing is shrunk.
 
     What the penalty takes off a gene's true loading leaks into components with similar scores. So
@@ -76,7 +76,7 @@ def _without_leaks(problem: Problem, model: Model, threshold: float) -> Array:
     return genes
 
 
-def _unit_modes(problem: Problem, model: Model) -> Model:
+def _unit_modes(problem: Problem, model: CPModel) -> CPModel:
     genes, modes = model.genes.copy(), model.modes.copy()
     for part in problem.split(modes):
         norms = np.linalg.norm(part, axis=1, keepdims=True)

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from factorome.numerics.cp.problem import Array, Model, Problem, Rules
+from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 from factorome.numerics.validation.match import cosines
 
 CANCELLING_COSINE = -0.8
 
 
-def sample_energy(problem: Problem, model: Model) -> Array:
+def sample_energy(problem: Problem, model: CPModel) -> Array:
     """Components x samples: each component's sum of squares over a sample's observed genes."""
     squares = np.square(model.genes)
     sizes = squares @ ~np.isnan(problem.values).T if problem.gaps else squares.sum(1, keepdims=True)
     return np.asarray(problem.scores(model.modes) ** 2 * sizes)
 
 
-def standard_form(problem: Problem, rules: Rules, model: Model) -> Model:
+def standard_form(problem: Problem, rules: Rules, model: CPModel) -> CPModel:
     """Drop empty components, order the rest by size, and fix the signs that are free.
 
     A signed mode's largest value is made positive; the first signed mode, usually the genes, takes
@@ -35,13 +35,13 @@ def standard_form(problem: Problem, rules: Rules, model: Model) -> Model:
     return model
 
 
-def variance_shares(problem: Problem, model: Model, explained: float) -> Array:
+def variance_shares(problem: Problem, model: CPModel, explained: float) -> Array:
     """Share the model's ``explained`` fraction among its components, by their sums of squares."""
     energy = sample_energy(problem, model).sum(axis=1)
     return np.asarray(explained * energy / max(energy.sum(), 1e-300))
 
 
-def cancelling(problem: Problem, model: Model) -> Array:
+def cancelling(problem: Problem, model: CPModel) -> Array:
     """Which components are nearly the negative of another."""
     scores = problem.scores(model.modes)
     likeness = cosines(model.genes, model.genes) * cosines(scores, scores)
