@@ -14,27 +14,12 @@ from factorome.model.errors import warn
 from factorome.model.mentions import Option
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp import choice
+from factorome.numerics.cp.choice import RULES
 from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment, Trial, score_trial
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
-from factorome.numerics.validation.scores import standard_errors
-
-# Default ranks are tried a rung at a time, until the held-out error stops falling.
-_RANK_LADDER = (
-    (1, 2, 3, 4, 5, 6),
-    (7, 8, 9, 10),
-    (11, 12, 14, 16),
-    (18, 20, 23, 26),
-    (30, 35, 40),
-    (46, 53, 60),
-    (70, 85, 100),
-)
-_USUAL_TOP_RANK = 40
-_SHRINK = 0.1  # of the noise's singular value
-_THRESHOLDS = np.geomspace(0.5, 4, 8)  # in residual SDs; the penalty is twice the threshold
-_FURTHER_THRESHOLDS = (5.4, 7.2, 9.8)
-_PROBE_THRESHOLD = 1.25
+from factorome.numerics.validation.scores import near_best, standard_errors
 
 _RANK_REASONS = {
     "noise": "Nothing is reproducible: at no rank does one half of the samples predict the other "
@@ -68,7 +53,7 @@ class Search:
         self.checkpoint = Checkpoint(checkpoint, _identity(experiment)) if checkpoint else None
         self.results: dict[Key, Key] = dict(self.checkpoint.results) if self.checkpoint else {}
         self.plain = replace(experiment, rules=experiment.rules.unpenalised()).compressed()
-        self.shrink = _rounded(_SHRINK * noise_size(self.plain.problem))
+        self.shrink = _rounded(RULES.shrink * noise_size(self.plain.problem))
 
     def run(self, ranks: Sequence[int] | None, sparsities: Sequence[float] | None) -> Tuning:
         """Choose among the ranks, then among the sparsities. ``None`` takes a grid from the data.
@@ -106,7 +91,7 @@ class Search:
 
     def _lower_rank_predicts(self, rank: int) -> bool:
         """Whether a rank fails by being too high, and not for want of structure."""
-        lower = [small for small in _RANK_LADDER[0] if small < rank]
+        lower = [small for small in RULES.ladder[0] if small < rank]
         return bool(lower and choice.choose_rank(np.array(lower), *self._rank_scores(lower)).rank)
 
     def _raise_rank(
@@ -114,18 +99,21 @@ class Search:
     ) -> tuple[int, str, pd.DataFrame] | None:
         """With few samples, sparse programmes can be too weak to see without a penalty."""
         top = min(2 * rank + 6, self.experiment.largest_rank())
-        ladder = given or [rung for rungs in _RANK_LADDER for rung in rungs]
+        ladder = given or [rung for rungs in RULES.ladder for rung in rungs]
         ranks = [rank, *(larger for larger in ladder if rank < larger <= top)]
         if len(ranks) == 1:
             return None
-        penalty = self._penalties(rank, [_PROBE_THRESHOLD])[0]
+        penalty = self._penalties(rank, [RULES.probe_threshold])[0]
         points = [(larger, penalty, 0.0) for larger in ranks]
-        probe, _ = self._scores(self.experiment, [points[min(4, len(points) - 1)]], "Higher ranks")
+        probe, _ = self._scores(
+            self.experiment, points[: RULES.probe_step + 1][-1:], "Higher ranks"
+        )
         if not choice.penalty_sees_more(plain_errors, probe):
             return None
         errors, fms = self._scores(self.experiment, points, "Higher ranks")
-        raised = choice.choose_penalised_rank(np.array(ranks), errors, fms)
-        if not rank + 1 < raised < ranks[-1]:  # one more is usually a spare component
+        # Under a penalty the error falls a little with every spare component, so it cannot choose.
+        raised = int(np.array(ranks)[near_best(fms)][-1])
+        if raised < rank + RULES.least_raise:
             return None
         reason = _RANK_REASONS["raised"].format(rank=raised, plain=rank)
         return raised, reason, _table("rank", ranks, penalty, errors, fms, np.equal(ranks, raised))
@@ -133,12 +121,12 @@ class Search:
     def _climb_ranks(self) -> list[int]:
         most = self.experiment.largest_rank()
         ranks: list[int] = []
-        for rung in _RANK_LADDER:
+        for rung in RULES.ladder:
             ranks = sorted({*ranks, *(min(rank, most) for rank in rung)})
             errors, fms = self._rank_scores(ranks)
             rank, rule = choice.choose_rank(np.array(ranks), errors, fms)
-            settled = ranks[-1] >= _USUAL_TOP_RANK and rank < ranks[-2]
-            if settled or ranks[-1] == most or choice.error_has_turned(errors, margin=3):
+            settled = ranks[-1] >= RULES.usual_top_rank and rank < ranks[-2]
+            if settled or ranks[-1] == most or near_best(-errors)[:-1].any():
                 break
         if rule == "error":  # the ladder skips ranks: try those beside the choice
             at = ranks.index(rank)
@@ -152,17 +140,10 @@ class Search:
     def _choose_sparsity(
         self, rank: int, given: Sequence[float] | None
     ) -> tuple[float, str, pd.DataFrame]:
-        grid, further = list(given or ()), []
-        if given is None:
-            grid = self._penalties(rank, [*_THRESHOLDS, *_FURTHER_THRESHOLDS])
-            grid, further = grid[: len(_THRESHOLDS)], grid[len(_THRESHOLDS) :]
-        while True:
-            points = [(rank, sparsity, 0.0) for sparsity in grid]
-            errors, fms = self._scores(self.experiment, points, "Sparsities")
-            index, rule = choice.choose_sparsity(errors, fms)
-            if not further or min(index, fms.mean(axis=0).argmax()) < len(grid) - 1:
-                break
-            grid.append(further.pop(0))
+        grid = given or self._penalties(rank, RULES.thresholds)
+        points = [(rank, sparsity, 0.0) for sparsity in grid]
+        errors, fms = self._scores(self.experiment, points, "Sparsities")
+        index, rule = choice.choose_sparsity(errors, fms)
         reason = _SPARSITY_REASONS[rule].format(sparsity=grid[index], fms=fms[:, index].mean())
         if index == len(grid) - 1:
             reason += " It is the largest tried."
@@ -172,7 +153,7 @@ class Search:
     def _penalties(self, rank: int, thresholds: Sequence[float]) -> list[float]:
         """The penalties that put the genes' threshold at so many residual SDs."""
         plain = self.plain
-        start = Start((plain.seed, rank), signed_first=rank % 4 > 0)
+        start = Start((plain.seed, rank), signed_first=True)
         model = Solver(plain.problem, rank, plain.rules).fit(start)
         unit = 2 * residual_sd(self.experiment.problem, plain.rules, model)
         return [_rounded(unit * threshold) for threshold in thresholds]

@@ -1,5 +1,6 @@
-"""The rules that choose a rank and a sparsity from cross-validated scores."""
+"""The rules that choose a rank and a sparsity from scores, given as splits x grid points."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +10,48 @@ from factorome.numerics.validation.stability import STABLE_FMS
 
 Array = np.ndarray
 
-LEAST_GAIN = 2e-4  # the share of held-out variance that counts as structure
-KEPT_FMS = 0.8  # of the best, where no penalty improves on the weakest
+
+@dataclass(frozen=True)
+class TuningRules:
+    """Every constant of tuning, and why it is there. A threshold is in residual SDs."""
+
+    # Ranks are tried a rung at a time, until the held-out error stops falling.
+    ladder: tuple[tuple[int, ...], ...] = (
+        (1, 2, 3, 4, 5, 6),
+        (7, 8, 9, 10),
+        (11, 12, 14, 16),
+        (18, 20, 23, 26),
+        (30, 35, 40),
+        (46, 53, 60),
+        (70, 85, 100),
+    )
+    # In real tissue the error may never turn. Past this rank, go on only while stability does.
+    usual_top_rank: int = 40
+    # A penalty on each component's length, as a share of the noise's singular value. Without it,
+    # pairs of components diverge and the error turns far too early.
+    shrink: float = 0.1
+    # Structure must explain this share of held-out variance, and so many standard errors of it:
+    # the first rules out rounding, the second luck.
+    least_gain: float = 2e-4
+    least_standard_errors: float = 2
+    # The error can go on falling by components that no two halves share. So its minimum, and a
+    # penalty that brings no gain, are trusted only while they keep this share of the FMS.
+    kept_fms: float = 0.8
+    # With few samples, sparse programmes can be too weak to see without a penalty. One trial at
+    # this threshold, so many ranks up, must explain so many times more for all to be worth trying.
+    probe_threshold: float = 1.25
+    probe_step: int = 4
+    probe_gain: float = 1.1
+    # A penalty hides one spare component, so it must show at least this many more.
+    least_raise: int = 2
+    # From a penalty that zeroes a third of the unrelated genes to one that zeroes them all.
+    thresholds: tuple[float, ...] = tuple(np.geomspace(0.5, 4, 8))
+    # A harsh penalty can raise the FMS by leaving only a few genes, so it must also keep this share
+    # of the held-out variance that the best penalty explains.
+    kept_variance: float = 0.95
+
+
+RULES = TuningRules()
 
 
 class RankChoice(NamedTuple):
@@ -24,23 +65,19 @@ class RankChoice(NamedTuple):
     rule: Literal["noise", "error", "falling", "unstable"]
 
 
-def error_has_turned(errors: Array, margin: int = 1) -> bool:
-    """Whether the last ``margin`` ranks of the grid bring the held-out error no lower."""
-    return bool(near_best(-errors).argmax() < errors.shape[1] - margin)
-
-
 def choose_rank(ranks: Array, errors: Array, fms: Array) -> RankChoice:
     """The smallest rank near the lowest error or, if that is no guide, the largest stable one."""
     best = int(errors.mean(axis=0).argmin())
-    if 1 - errors[:, best].mean() < max(LEAST_GAIN, 2 * standard_errors(errors)[best]):
+    luck = RULES.least_standard_errors * standard_errors(errors)[best]
+    if 1 - errors[:, best].mean() < max(RULES.least_gain, luck):
         return RankChoice(0, "noise")
     last = int(near_best(-errors).argmax())
+    turned = last < len(ranks) - 1
     ranks, fms = ranks[: last + 1], fms[:, : last + 1]
     agreement = fms.mean(axis=0)
-    turned = error_has_turned(errors)
-    # Rank 1 nearly always agrees well, so the comparison is with the upper half of the ranks.
+    # The lowest ranks nearly always agree well, so they set no standard for the others.
     usual = min(STABLE_FMS, agreement[2 * ranks >= ranks[-1]].max())
-    if turned and agreement[-1] >= 0.8 * usual:
+    if turned and agreement[-1] >= RULES.kept_fms * usual:
         return RankChoice(int(ranks[-1]), "error")
     stable = agreement >= STABLE_FMS
     several = ranks >= min(2, ranks[-1])
@@ -50,24 +87,8 @@ def choose_rank(ranks: Array, errors: Array, fms: Array) -> RankChoice:
 
 def penalty_sees_more(plain_errors: Array, penalised_errors: Array) -> bool:
     """Whether a penalised fit explains clearly more held-out variance than any unpenalised one."""
-    return bool(1 - penalised_errors.mean() > 1.1 * (1 - plain_errors.mean(axis=0).min()))
-
-
-def choose_penalised_rank(ranks: Array, errors: Array, fms: Array) -> int:
-    """The largest rank near the best FMS, among those that explain most of what can be explained.
-
-    Under a penalty the error falls a little with every spare component, so it cannot choose alone.
-    The first rank is the one chosen without a penalty, and stays if it is as good.
-    """
-    fitting = _keeping(errors, 0.85)
-    near = fitting[near_best(fms[:, fitting])]
-    return int(ranks[near[-1] if near[0] else 0])
-
-
-def _keeping(errors: Array, share: float) -> Array:
-    """The grid points that explain this share of the most held-out variance that any does."""
-    gains = 1 - errors.mean(axis=0)
-    return np.flatnonzero(gains >= gains.max() - (1 - share) * abs(gains.max()))
+    plain_gain = 1 - plain_errors.mean(axis=0).min()
+    return bool(1 - penalised_errors.mean() > RULES.probe_gain * plain_gain)
 
 
 class SparsityChoice(NamedTuple):
@@ -78,16 +99,11 @@ class SparsityChoice(NamedTuple):
 
 
 def choose_sparsity(errors: Array, fms: Array) -> SparsityChoice:
-    """The largest penalty near the best FMS or, if the weakest is as good, that keeps most of it.
-
-    A harsh penalty can raise the FMS by leaving only a few genes, so it must also keep most of the
-    held-out variance that the best penalty explains.
-    """
-    agreement = fms.mean(axis=0)
-    fitting = _keeping(errors, 0.95)
+    """The largest penalty near the best FMS or, if the weakest is as good, near enough to it."""
+    gains, agreement = 1 - errors.mean(axis=0), fms.mean(axis=0)
+    fitting = np.flatnonzero(gains >= gains.max() - (1 - RULES.kept_variance) * abs(gains.max()))
     near = fitting[near_best(fms[:, fitting])]
-    if near[0] > 0:
-        return SparsityChoice(int(near[-1]), "best")
-    fitting = _keeping(errors, 0.75)
-    kept = fitting[agreement[fitting] >= KEPT_FMS * agreement[near].max()]
-    return SparsityChoice(int(max(near[-1], kept[-1])), "kept" if kept[-1] > near[-1] else "best")
+    kept = np.flatnonzero(agreement >= RULES.kept_fms * agreement[near].max())[-1]
+    if near[0] == 0 and kept > near[-1]:
+        return SparsityChoice(int(kept), "kept")
+    return SparsityChoice(int(near[-1]), "best")

@@ -14,8 +14,6 @@ from factorome.numerics.validation.splits import Array, Half
 
 Fitted = TypeVar("Fitted")
 
-_RESOLUTION = 1e-5  # of a solver: smaller differences between scores mean nothing
-
 
 class SplitScore(NamedTuple):
     """Of one split at one grid point."""
@@ -47,4 +45,4 @@ def near_best(scores: Array) -> Array:
     """Which grid points are within one standard error of the highest mean."""
     means = scores.mean(axis=0)
     best = int(means.argmax())
-    return np.asarray(means >= means[best] - np.maximum(standard_errors(scores, best), _RESOLUTION))
+    return np.asarray(means >= means[best] - standard_errors(scores, best))
