@@ -15,7 +15,8 @@
 #'
 #' @return
 #' * `featureLoadings()`: a matrix, genes x factors.
-#' * `sampleFactors()`: a matrix, samples x factors.
+#' * `sampleFactors()`: a matrix, samples x factors, of each sample's own
+#'   scores. [fitted.Factorization()] gives the model.
 #' * `modeFactors()`: a matrix of levels x factors, or a named list of them,
 #'   which is empty for matrix methods.
 #' * `factorData()`: a [S4Vectors::DataFrame] with a row for each factor:

@@ -22,7 +22,14 @@ setMethod("featureLoadings", "Factorization", function(x, ...,
 #' @aliases sampleFactors
 #' @export sampleFactors
 #' @exportMethod sampleFactors
-setMethod("sampleFactors", "Factorization", function(x, ...) x@scores)
+setMethod("sampleFactors", "Factorization", function(x, ...) {
+    # The first release kept sparse CP's model in `scores`, and these apart.
+    own <- x@support$own_scores$values
+    if (is.null(own)) {
+        return(x@scores)
+    }
+    `dimnames<-`(.asMatrix(own), dimnames(x@scores))
+})
 
 #' @importFrom SingleCellExperiment factorData
 #' @rdname Factorization-class

@@ -14,6 +14,8 @@ from factorome import __version__
 from factorome.model.contract import Prior, Projection, Record, Selection, Views, read_selection
 from factorome.model.design import Design
 from factorome.model.errors import InputError, name_some
+from factorome.model.limits import require_memory
+from factorome.model.mentions import Function
 from factorome.model.printout import describe_fit
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 TABLES = ("tuning", "pathways", "core", "dropped", "shares")
 ONLY_VIEW = ""
+MODEL_SCORES = "model_scores"
 _SINGLE_SAMPLE_SHARE = 0.5
 
 
@@ -38,8 +41,7 @@ class Factorization:
     loadings
         Genes x factors.
     scores
-        Samples x factors. For sparse CP and PLIER, ``scores @ loadings.T`` is the model of the
-        preprocessed data.
+        Samples x factors: each sample's own, so that replicates differ and can be tested.
     modes
         For tensor methods, each mode's name and its levels x factors table, in order.
     genes, samples
@@ -129,6 +131,29 @@ class Factorization:
         if self.views:
             return pd.Index(self.genes["gene"].astype(str)).rename(None)
         return self.genes.index
+
+    @property
+    def model_scores(self) -> pd.DataFrame:
+        """The scores that the model gives: for sparse CP the products of the modes' values.
+
+        They are equal across replicates, so test ``scores`` instead.
+        """
+        return self.support.get(MODEL_SCORES, self.scores)
+
+    def fitted(self) -> pd.DataFrame:
+        """The model of the preprocessed data, samples x genes: ``model_scores @ loadings.T``."""
+        if self.views:
+            raise InputError(
+                "A fit of several inputs has no single model of their values. Fit one of them "
+                f"with {Function('pca')}."
+            )
+        require_memory(
+            8 * len(self.samples) * len(self.genes),
+            "The model of every value",
+            "Multiply the scores by the loadings of the genes that you need.",
+        )
+        values = self.model_scores.to_numpy(float) @ self.loadings.to_numpy(float).T
+        return pd.DataFrame(values, self.samples.index, self.genes.index, copy=False)
 
     @property
     def gene_symbols(self) -> str | None:

@@ -85,7 +85,7 @@ def _without_prefix(panel: Panel, factor: str) -> Panel:
 
 
 def _furthest_sample(fit: Factorization, factor: str) -> str:
-    scores = fit.support.get("own_scores", fit.scores)[factor]
+    scores = fit.scores[factor]
     return str((scores - scores.mean()).abs().idxmax())
 
 

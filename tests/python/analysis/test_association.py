@@ -13,15 +13,15 @@ from factorome.model.factorization import build_fit, factor_names
 def fit_of(samples, scores, modes=None, own=None):
     samples = samples.set_axis([f"s{i}" for i in range(len(samples))])
     rank = scores.shape[1]
-    own_scores = pd.DataFrame(scores if own is None else own, samples.index, factor_names(rank))
     return build_fit(
         None,
         np.ones((3, rank)),
-        scores,
+        scores if own is None else own,
         factors={"variance": np.full(rank, 1 / max(rank, 1))},  # no noise for loadings to follow
         info={},
         modes=modes,
-        support={"own_scores": own_scores},
+        records=[],
+        support={"model_scores": pd.DataFrame(scores, samples.index, factor_names(rank))},
         axes=(pd.DataFrame(index=list("abc")), samples),
     )
 
@@ -131,7 +131,7 @@ def test_units_are_the_replicates_of_their_cells(rng):
 
 def test_two_levels_within_units_is_the_paired_t_test(rng):
     fit = crossed(rng)
-    own = fit.support["own_scores"].groupby([fit.samples["late"], fit.samples["subject"]]).mean()
+    own = fit.scores.groupby([fit.samples["late"], fit.samples["subject"]]).mean()
     np.testing.assert_allclose(
         fo.associate(fit, "late", unit="subject")["pvalue"],
         stats.ttest_rel(own.loc[True], own.loc[False]).pvalue,
@@ -140,7 +140,7 @@ def test_two_levels_within_units_is_the_paired_t_test(rng):
 
 def test_a_mode_is_tested_by_repeated_measures_anova(rng):
     fit = crossed(rng, rank=1, noise=3)
-    own = fit.support["own_scores"].to_numpy().reshape(16, 6)
+    own = fit.scores.to_numpy().reshape(16, 6)
     within = own - own.mean(axis=1, keepdims=True)
     covariance = np.cov(within.T)
     statistic = 16 * (within.mean(axis=0) ** 2).sum() / np.trace(covariance)
@@ -157,7 +157,7 @@ def test_a_change_midway_is_calibrated_although_every_factor_rises(rng):
 
 def test_a_change_midway_is_found_in_the_own_scores(rng):
     fit = crossed(rng)
-    fit.support["own_scores"]["F2"] += 3.0 * fit.samples["diet"]
+    fit.scores["F2"] += 3.0 * fit.samples["diet"]
     assert (fo.associate(fit, "diet")["padj"] < 0.01).tolist() == [False, True, False]
 
 

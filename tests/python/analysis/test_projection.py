@@ -40,7 +40,7 @@ def plier_fit(problem):
 
 def test_training_samples_project_to_their_own_scores(problem, fit):
     scores = fo.project(fit, problem[0])
-    pd.testing.assert_frame_equal(scores, fit.support.get("own_scores", fit.scores), atol=1e-4)
+    pd.testing.assert_frame_equal(scores, fit.scores, atol=1e-4)
     assert set(scores.attrs["coverage"]["factors"].values()) == {1.0}
 
 

@@ -164,7 +164,7 @@ def test_project_scores_a_sample_alike_alone_or_in_a_batch(case):
     scores = fo.project(case.fit, case.data)
     assert scores.shape == case.fit.scores.shape
     np.testing.assert_allclose(fo.project(case.fit, case.data[:2]), scores[:2], atol=1e-8)
-    own = case.fit.support.get("own_scores", case.fit.scores)
+    own = case.fit.scores
     assert (scores.corrwith(own) > 0.95).all()
 
 
@@ -243,7 +243,7 @@ def shown_and_expected(name, layers, case):
         "factor": lambda: (layers["bars"]["x"].abs(), first_view["F1"].abs().nlargest(20)),
         "scores": lambda: (
             layers["points"]["y" if "lines" in layers else "x"],
-            fit.support.get("own_scores", fit.scores)["F1"],
+            fit.scores["F1"],
         ),
         "heatmap": lambda: (
             first_view["F1"]

@@ -28,10 +28,10 @@ def test_absent_cells_and_replicates_keep_every_sample(small):
     fit = quick(data)
     assert list(fit.samples.index) == list(data.obs_names)
     assert [len(table) for table in fit.modes.values()] == [8, 4]
-    np.testing.assert_array_equal(fit.scores.loc["n1"], fit.scores.loc["twin_n1"])
+    np.testing.assert_array_equal(fit.model_scores.loc["n1"], fit.model_scores.loc["twin_n1"])
     product = fit.modes["subject"].loc[data.obs["subject"]].to_numpy()
     product = product * fit.modes["hour"].loc[data.obs["hour"]].to_numpy()
-    np.testing.assert_allclose(fit.scores, product - product.mean(axis=0), atol=1e-12)
+    np.testing.assert_allclose(fit.model_scores, product - product.mean(axis=0), atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_centring_costs_no_component(plant, fms):
     )
     assert fms(fit, truth)[0] > 0.97
     values = tensor.reshape(300, -1).T
-    residual = values - values.mean(axis=0) - (fit.scores @ fit.loadings.T).to_numpy()
+    residual = values - values.mean(axis=0) - fit.fitted().to_numpy()
     penalty = 0.1 * fit.loadings.abs().to_numpy().sum()
     assert fit.info["loss"] == pytest.approx((residual**2).sum() + penalty, rel=1e-4)
     explained = 1 - (residual**2).sum() / (len(values) * values.var(axis=0).sum())

@@ -28,7 +28,7 @@ def saved(request, tmp_path):
 def test_it_opens_whole(saved):
     fit, stored = fo.load(saved), anndata.read_h5ad(saved)
     np.testing.assert_array_equal(fit.loadings, stored.varm["factorome_loadings"])
-    np.testing.assert_array_equal(fit.scores, stored.obsm["X_factorome"])
+    np.testing.assert_array_equal(fit.model_scores, stored.obsm["X_factorome"])
     assert list(fit.samples.columns) == list(stored.obs.columns)
     assert sorted(fit.tables) == RELEASE[saved.stem]["tables"]
     for mode, table in stored.uns["factorome"]["modes"].items():
@@ -44,6 +44,7 @@ def test_it_gives_the_answers_of_the_release(saved):
     if "projected" in expected:
         data = fo.read(FOLDER / "counts.csv", samples=FOLDER / "samples.csv")
         np.testing.assert_allclose(fo.project(fit, data[:2]), expected["projected"], atol=1e-5)
+        np.testing.assert_allclose(fit.scores[:2], expected["projected"], atol=1e-4)
 
 
 def test_it_can_be_saved_again(saved):

@@ -68,7 +68,7 @@ def associate(
         raise InputError(f"{Option('unit')} names one column, not {name_some(units)}.")
     grouping = dict.fromkeys([*units, *fit.modes])
     groups = [Variable.of(table[name], as_levels=True) for name in grouping]
-    study = _Study(fit, _own_scores(fit), groups, held, bool(units))
+    study = _Study(fit, np.ascontiguousarray(fit.scores, float), groups, held, bool(units))
 
     parts = []
     for name in names if fit.rank else ():
@@ -176,7 +176,11 @@ def _noise_share(fit: Factorization) -> np.ndarray:
     ``reach`` times S (S'S)^-1 (L'L)^-1. That inflates a mode's effect by 1 / (1 - share). With s
     free loadings and n samples, the reach is the noise's variance times (sqrt(s) + sqrt(n))^2.
     """
-    loadings, scores, own = fit.loadings.to_numpy(float), fit.scores.to_numpy(), _own_scores(fit)
+    loadings, scores, own = (
+        fit.loadings.to_numpy(float),
+        fit.model_scores.to_numpy(),
+        fit.scores.to_numpy(),
+    )
     (n, rank), overlap = scores.shape, loadings.T @ loadings
     explained = np.vdot(overlap, (2 * own - scores).T @ scores)
     fraction = np.clip(fit.factors["variance"].sum(), np.finfo(float).eps, 1)
@@ -185,10 +189,6 @@ def _noise_share(fit: Factorization) -> np.ndarray:
     echo = reach * np.linalg.norm(np.linalg.pinv(overlap) @ np.linalg.pinv(scores), axis=1)
     size = np.linalg.norm(own, axis=0)
     return np.divide(echo, size, out=np.ones(rank), where=size > echo)
-
-
-def _own_scores(fit: Factorization) -> np.ndarray:
-    return np.ascontiguousarray(fit.support.get("own_scores", fit.scores), float)
 
 
 def _complete_rows(variables: list[Variable]) -> np.ndarray | slice:

@@ -11,6 +11,7 @@ from factorome.methods.cp.input import CPInput
 from factorome.model.contract import ByStability, Projection
 from factorome.model.errors import warn
 from factorome.model.factorization import (
+    MODEL_SCORES,
     Factorization,
     build_fit,
     factor_names,
@@ -38,9 +39,9 @@ def label_model(
     """Attach names, flags, tables and the record of how the model was made."""
     problem, prepared, grid = tensor.problem, tensor.prepared, tensor.grid
     names, loadings = factor_names(len(model.genes)), np.ascontiguousarray(model.genes.T)
-    scores = problem.scores(model.modes)
+    products = problem.scores(model.modes).T
     own = sample_scores(prepared.matrix, loadings, has_missing=prepared.has_missing)
-    support = {"own_scores": pd.DataFrame(own, prepared.samples.index, names)}
+    support = {MODEL_SCORES: pd.DataFrame(products, prepared.samples.index, names)}
     frequency = (
         None if found is None else pd.DataFrame(found.frequency.T, prepared.genes.index, names)
     )
@@ -55,13 +56,13 @@ def label_model(
         "stability": stability,
         "unstable": stability < STABLE_FMS,
         "cancelling": summary.cancelling(problem, model),
-        "single_sample": rests_on_one_sample(own),
+        "single_sample": rests_on_one_sample(products),
     }
     parts = zip(grid.names, grid.levels, problem.split(model.modes), strict=True)
     return build_fit(
         prepared,
         loadings,
-        scores.T,
+        own,
         factors=factors,
         info=_info(tensor, rules, model, tuning, seed, options),
         records=[ByStability(frequency), Projection(allows_missing=True)],

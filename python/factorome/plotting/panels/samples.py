@@ -79,8 +79,8 @@ def scores(
 ) -> Panel:
     """Each sample's score on a factor, against a sample annotation.
 
-    For a tensor fit these are the samples' own scores, free of the model's modes, so they show how
-    well a time course holds. Lines join means; strokes give medians and quartiles.
+    The scores are free of a tensor model's modes, so they show how well a time course holds.
+    Lines join means; strokes give medians and quartiles.
 
     Parameters
     ----------
@@ -174,7 +174,7 @@ def score_panel(
     colouring, key = colour_by(annotations.annotation(fit, color, "color") if color else None)
     if key is None:  # pale, so that the strokes show
         colouring, key = {"group": "all"}, Key("", GROUPS[:1], ["all"], shown=False)
-    values = fit.support.get("own_scores", fit.scores)[factor].to_numpy(float)
+    values = fit.scores[factor].to_numpy(float)
     table = pd.DataFrame({"y": values, **colouring})
     if by is None and len(table) <= _MOST_BARS:
         bars = table.assign(level=fit.samples.index, x=values)
