@@ -12,6 +12,7 @@ from factorome.model.mentions import Option
 
 FIT, REPORT, RECORD = "fit.h5ad", "report.html", "factorome.txt"
 TUNING_PLOT = "tuning.png"
+_HDF5_OVERHEAD = 1 << 20
 _TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _OTHER_TABLES = (
     *("factors", "loadings", "scores", "modes", "gene_table", "sample_table"),
@@ -157,6 +158,9 @@ def put_data(data: Any, path: Path) -> None:
         put_table(labelled(data.obs, "sample"), _sample_file(path))
         written.append(_sample_file(path))
     else:
-        with atomic_path(placed(path)) as temporary:
+        # HDF5 cannot recover from a full disk, so the room is checked first.
+        parts = data.mod.values() if hasattr(data, "mod") else [data]
+        size = sum(part.__sizeof__(with_disk=True) for part in parts) + _HDF5_OVERHEAD
+        with atomic_path(placed(path), size=size) as temporary:
             data.write(temporary)
     print(f"Wrote {data.n_vars:,} genes x {data.n_obs:,} samples: {', '.join(map(str, written))}")

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from factorome.model.columns import coordinates_of, is_fixed_by, level_codes, ordered_levels
-from factorome.model.roles import Role, assign_roles
+from factorome.model.columns import coordinates_of, level_codes, ordered_levels
+from factorome.model.errors import name_some, warn
+from factorome.model.roles import Role, assign_roles, traits_of
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,17 @@ class Column:
     """A mode, or another column that has a role."""
 
     role: Role
-    coordinates: Sequence[float] = ()  # of a time mode's levels, in order
-    nested_in: Sequence[str] = ()  # the columns that are constant within each of its levels
+    coordinates: list[float] = field(default_factory=list)  # of a time mode's levels, in order
+    nested_in: list[str] = field(default_factory=list)  # the groupings that subjects fall into
+    grouped_from: int = 0  # how many distinct times there were, if near-equal ones were grouped
+
+    def describe(self) -> str:
+        """The role, and what else there is to say."""
+        if self.grouped_from:
+            return f"time, {self.grouped_from} near-equal times grouped as {len(self.coordinates)}"
+        return (
+            f"{self.role}, within {name_some(self.nested_in, 3)}" if self.nested_in else self.role
+        )
 
 
 @dataclass(frozen=True)
@@ -29,20 +39,27 @@ class Design:
     columns: Mapping[str, Column] = field(default_factory=dict)
 
     @classmethod
-    def resolve(cls, samples: pd.DataFrame, modes: Sequence[str] = ()) -> Self:
-        """Work the design out from a sample table."""
-        table = samples.loc[:, [isinstance(name, str) for name in samples.columns]]
-        table = table.loc[:, ~table.columns.duplicated(keep=False)]
+    def resolve(
+        cls, samples: pd.DataFrame, modes: Sequence[str] = (), known: Mapping[str, Role] = {}
+    ) -> Self:
+        """Work the design out from a sample table, and from the roles that are ``known``."""
+        usable = [isinstance(name, str) for name in samples.columns]
+        table = (
+            samples.loc[:, usable & ~samples.columns.duplicated(keep=False)] if usable else samples
+        )
         modes = tuple(mode for mode in modes if mode in table)
-        columns = {}
-        for name, role in assign_roles(table, modes).items():
-            is_course = role == Role.TIME and name in modes
-            columns[name] = Column(
-                role,
-                coordinates_of(ordered_levels(table[name])).tolist() if is_course else [],
-                _traits(table, name) if role == Role.SUBJECT else [],
-            )
-        return cls(modes, columns)
+        roles = assign_roles(table, modes, known)
+        return cls(modes, {name: Column(role) for name, role in roles.items()}).on(table)
+
+    def on(self, samples: pd.DataFrame) -> Self:
+        """The same roles, with the coordinates and the nesting of these samples."""
+        columns = dict(self.columns)
+        for name in self.having(Role.TIME, among_modes=True):
+            coordinates = coordinates_of(ordered_levels(samples[name])).tolist()
+            columns[name] = replace(columns[name], coordinates=coordinates)
+        for name in self.having(Role.SUBJECT):
+            columns[name] = replace(columns[name], nested_in=traits_of(samples, name))
+        return replace(self, columns=columns)
 
     def role(self, name: str) -> Role | None:
         """A column's role, if it has one."""
@@ -63,11 +80,7 @@ class Design:
 
     def describe(self) -> str:
         """Such as ``colony: subject, within species; day: time``."""
-        return "; ".join(
-            f"{name}: {column.role}"
-            + (f", within {', '.join(column.nested_in[:3])}" if column.nested_in else "")
-            for name, column in self.columns.items()
-        )
+        return "; ".join(f"{name}: {column.describe()}" for name, column in self.columns.items())
 
     def store(self, info: dict[str, Any], support: dict[str, pd.DataFrame]) -> None:
         """File the design in a fit."""
@@ -84,14 +97,16 @@ class Design:
         return cls(tuple(stored["modes"]), columns)
 
 
-def _traits(table: pd.DataFrame, name: str) -> list[str]:
-    """The coarser groupings, such as the species of each colony."""
-    codes, levels = pd.factorize(table[name], use_na_sentinel=False)
-    traits = []
-    for other, column in table.items():
-        if other != name and column.dtype.kind != "f":
+def warn_of_near_duplicates(samples: pd.DataFrame, design: Design) -> None:
+    """Levels that differ only in case or spacing are nearly always one level, mistyped."""
+    for name in design.columns:
+        if samples[name].dtype.kind == "O":
             with suppress(TypeError):  # a column of lists
-                values, groups = pd.factorize(column, use_na_sentinel=False)
-                if 1 < len(groups) < len(levels) and is_fixed_by(values, codes):
-                    traits.append(str(other))
-    return traits
+                levels = pd.Index(samples[name].dropna().unique()).astype(str)
+                alike = levels[levels.str.casefold().str.strip().duplicated(keep=False)]
+                if len(alike):
+                    warn(
+                        f"{name!r} has levels that differ only in case or spacing, and are taken "
+                        f"as different: {name_some(map(repr, alike))}. Spell them alike if they "
+                        "are the same."
+                    )

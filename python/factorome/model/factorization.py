@@ -12,7 +12,7 @@ import pandas as pd
 
 from factorome import __version__
 from factorome.model.contract import Prior, Projection, Record, Selection, Views, read_selection
-from factorome.model.design import Design
+from factorome.model.design import Design, warn_of_near_duplicates
 from factorome.model.errors import InputError, name_some
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Function
@@ -255,7 +255,9 @@ def build_fit(
     if axes is None:
         raise TypeError("build_fit needs `prepared` or `axes`.")
     genes, samples = axes
-    for record in (design or Design.resolve(samples, list(modes or ())), *records):
+    design = design.on(samples) if design else Design.resolve(samples, list(modes or ()))
+    warn_of_near_duplicates(samples, design)
+    for record in (design, *records):
         record.store(info, support)
     names = factor_names(loadings.shape[1])
     columns = {"variance": np.nan, "stability": np.nan, "label": "", **factors}

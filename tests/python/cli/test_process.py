@@ -30,7 +30,10 @@ def imported(code, *arguments):
 
 def test_importing_the_package_loads_nothing_else():
     added = imported("import factorome") - imported("pass")
-    assert {m for m in added if m.split(".")[0] not in sys.stdlib_module_names} == {"factorome"}
+    assert {m for m in added if m.split(".")[0] not in sys.stdlib_module_names} == {
+        "factorome",
+        "factorome.public",
+    }
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["--version"]])

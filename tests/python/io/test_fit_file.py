@@ -1,4 +1,7 @@
 import datetime as dt
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -120,12 +123,11 @@ def test_foreign_objects_become_text_with_a_warning(tmp_path):
 
 
 def test_an_interrupted_save_leaves_the_old_file(saved, monkeypatch):
-    def interrupted(_, path):
-        Path(path).write_bytes(b"half")
+    def interrupted(_):
         raise KeyboardInterrupt
 
     before = saved.read_bytes()
-    monkeypatch.setattr(anndata.AnnData, "write_h5ad", interrupted)
+    monkeypatch.setattr(os, "fsync", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fo.save(awkward_fit(1), saved)
     assert saved.read_bytes() == before
@@ -148,10 +150,41 @@ def test_a_truncated_file_is_refused(saved, kept):
         fo.load(saved)
 
 
+def test_damage_anywhere_is_refused(saved):
+    whole = saved.read_bytes()
+    for start in range(0, len(whole) - 4096, 3000):
+        if any(whole[start : start + 4096]):
+            saved.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+            with pytest.raises(fo.InputError, match=r"damaged|holds no saved fit"):
+                fo.load(saved)
+
+
+@pytest.mark.slow
+def test_a_full_disk_gives_one_clear_error_and_leaves_the_old_file(saved):
+    script = """if True:
+        import resource, signal, sys
+        import factorome as fo
+        fit = fo.load(sys.argv[1])
+        fo.save  # imported before files are limited
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        try:
+            fo.save(fit, sys.argv[1])
+        except fo.InputError as error:
+            print(error)
+    """
+    before = saved.read_bytes()
+    done = subprocess.run([sys.executable, "-c", script, saved], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Any earlier file there is unchanged" in done.stdout
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
 def test_a_newer_format_is_refused(saved):
     with h5py.File(saved, "r+") as file:
-        file["uns/factorome_file/format"][()] = 2
-    with pytest.raises(fo.InputError, match=r"format 2.*Upgrade"):
+        file["uns/factorome_file/format"][()] = 3
+    with pytest.raises(fo.InputError, match=r"format 3.*Upgrade"):
         fo.load(saved)
 
 

@@ -1,5 +1,7 @@
 """Save a fit as an ordinary .h5ad, and read it back exactly. See docs/file-format.md."""
 
+import hashlib
+import io
 import json
 import os
 from pathlib import Path
@@ -17,8 +19,10 @@ from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function
 from factorome.model.migration import current_fit
 
-FORMAT = 1
+FORMAT = 2
 _RECORD = "factorome_file"
+_HEADER_SIZE = 512  # HDF5's user block, which other readers pass over
+_CHECKSUM_MARK = b"factorome fit, SHA-256 "
 _SCORES, _LOADINGS = slot_names(DEFAULT_KEY)
 _MATRICES = {"loadings": f"varm/{_LOADINGS}", "scores": f"obsm/{_SCORES}"}
 _FRAMES = ("genes", "samples", "factors")
@@ -38,7 +42,9 @@ def save(fit: Factorization, path: str | os.PathLike[str]) -> None:
     path
         The file to write. Its folder must exist.
     """
+    import h5py
     from anndata import AnnData
+    from anndata.io import write_elem
 
     if not isinstance(fit, Factorization):
         raise InputError(f"save takes a fit and then a path, not a {type(fit).__name__}.")
@@ -50,8 +56,17 @@ def save(fit: Factorization, path: str | os.PathLike[str]) -> None:
         varm={_LOADINGS: _matrix(fit.loadings)},
         uns={DEFAULT_KEY: summary(fit), _RECORD: _record(fit)},
     )
+    # HDF5 cannot recover from a write that fails, so it is kept away from the disk.
+    content = io.BytesIO()
+    with h5py.File(content, "w", userblock_size=_HEADER_SIZE) as file:
+        write_elem(file, "/", adata)
+    header = (
+        _CHECKSUM_MARK + hashlib.sha256(content.getbuffer()[_HEADER_SIZE:]).hexdigest().encode()
+    )
+    content.seek(0)
+    content.write(header)
     with atomic_path(path) as temporary:
-        adata.write_h5ad(temporary)
+        temporary.write_bytes(content.getbuffer())
 
 
 def load(path: str | os.PathLike[str]) -> Factorization:
@@ -77,6 +92,7 @@ def load(path: str | os.PathLike[str]) -> Factorization:
     try:
         with h5py.File(source, "r") as file:
             _check_format(file, path)
+            _check_bytes(source)
             return _read(file)
     except InputError:
         raise
@@ -107,6 +123,19 @@ def _record(fit: Factorization) -> dict[str, Any]:
         "layout": json.dumps(layout | {"info": fit.info}),
         "arrays": writer.arrays,
     }
+
+
+def _check_bytes(source: Path) -> None:
+    """HDF5 can loop for ever on a damaged file, so this comes before it reads the content.
+
+    A file of format 1 has no checksum, nor has one that another tool has written anew.
+    """
+    with source.open("rb") as stream:
+        header = stream.read(_HEADER_SIZE).rstrip(b"\0")
+        if header.startswith(_CHECKSUM_MARK):
+            found = hashlib.file_digest(stream, "sha256").hexdigest()
+            if header != _CHECKSUM_MARK + found.encode():
+                raise ValueError("The content is not what was saved.")
 
 
 def _check_format(file: Any, path: object) -> None:

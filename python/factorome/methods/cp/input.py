@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.model.columns import level_codes, sample_column
+from factorome.model.crossing import crossed
 from factorome.model.design import Design
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.grid import GENES, Grid, as_tensor_input
@@ -20,10 +21,12 @@ from factorome.numerics.cp.problem import Problem, Rules
 from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.parallel.threads import blas_threads, thread_count
 from factorome.numerics.validation.splits import Halves, cell_sizes, split_mode
+from factorome.preprocess.baselines import with_baselines
 from factorome.preprocess.covariates import removed_offsets
-from factorome.preprocess.prepare import Prepared, Preprocess, prepare
+from factorome.preprocess.prepare import Prepared, prepare
 
 FEWEST_TO_SPLIT = 6
+_SPLIT_ORDER: dict[Role | None, int] = {Role.SUBJECT: 0, Role.TIME: 2}
 _SAFE_SQUARES = (1e-20, 1e20)  # the mean square that float32 can work with
 
 
@@ -91,7 +94,12 @@ class CPInput:
                 "cross-validation."
             )
         strata = np.zeros(len(samples), np.int64)
-        mode, column = split_mode(self.problem.codes), stratify or self.groups
+        # Times are split last: halves that share none could not predict each other's course.
+        order = np.argsort(
+            [_SPLIT_ORDER.get(self.design.role(name), 1) for name in self.grid.names], kind="stable"
+        )
+        mode, column = split_mode(self.problem.codes[order]), stratify or self.groups
+        mode = None if mode is None else int(order[mode])
         if column is not None:
             _, codes = level_codes(sample_column(samples, column, "stratify"))
             if (
@@ -114,15 +122,6 @@ def check_penalty(value: object) -> float:
     return float(value)
 
 
-def without_baselines(design: Design) -> Preprocess:
-    """Baseline differences between species or cell types would swamp the programmes."""
-    groups = [
-        *design.having(Role.SPECIES)[:1],
-        *design.having(Role.CELL_TYPE, among_modes=True)[:1],
-    ]
-    return Preprocess(within=groups[0], remove=groups[1:]) if groups else Preprocess()
-
-
 def read_tensor(
     data: Any,
     modes: Sequence[str] | None,
@@ -139,8 +138,8 @@ def read_tensor(
             f"Sparse CP needs its data in memory. {LOAD_INTO_MEMORY}, or, for single "
             f"cells, sum them with {Function('pseudobulk')} first."
         )
-    if isinstance(preprocess, str) and preprocess == "auto":
-        preprocess = without_baselines(Design.resolve(expression.samples, names))
+    expression, design, preprocess = with_baselines(expression, names, preprocess)
+    expression, design = crossed(expression, design)
     prepared = prepare(expression, preprocess, scale="genes", allow_missing=True)
     samples, genes = prepared.matrix.shape
     require_memory(
@@ -158,7 +157,7 @@ def read_tensor(
                 "The values are too large or too small to fit as they are (beyond 1e10 or 1e-10). "
                 f"Rescale them, or let {Option('preprocess')} do so."
             )
-    return CPInput(prepared, Design.resolve(prepared.samples, names), grid, problem)
+    return CPInput(prepared, design, grid, problem)
 
 
 @contextmanager

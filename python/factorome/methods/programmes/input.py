@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from factorome.methods.cp.input import without_baselines
 from factorome.model.columns import level_codes, sample_column
 from factorome.model.design import Design
 from factorome.model.errors import InputError
@@ -19,6 +18,7 @@ from factorome.numerics.matrix.blocks import Block, BlockMatrix, dense
 from factorome.numerics.matrix.moments import profile
 from factorome.numerics.programmes.stability import FEWEST_SUBJECTS
 from factorome.numerics.programmes.weighted import Study
+from factorome.preprocess.baselines import with_baselines
 from factorome.preprocess.covariates import design_matrix, group_codes
 from factorome.preprocess.prepare import Prepared, prepare
 
@@ -52,8 +52,7 @@ def read_input(
     expression, names = with_modes(data, modes, layer=layer, mask_var=mask_var)
     for name in names:
         sample_column(expression.samples, name, "modes")
-    if isinstance(preprocess, str) and preprocess == "auto":
-        preprocess = without_baselines(Design.resolve(expression.samples, names))
+    expression, design, preprocess = with_baselines(expression, names, preprocess)
     prepared = prepare(expression, preprocess, scale="center", allow_missing=True)
     samples, record = prepared.samples, prepared.record
     if prepared.has_missing:
@@ -65,7 +64,6 @@ def read_input(
     offsets = design_matrix(samples, record["within"], record["remove"]).toarray()
     study = Study.of(prepared.matrix, offsets, has_missing=prepared.has_missing, n_jobs=n_jobs)
     _check_size(study)
-    design = Design.resolve(samples, names)
     strata = group_codes(samples, record["within"])
     subjects = _subjects(prepared, design)
     return Input(

@@ -18,6 +18,8 @@ from factorome.methods.svd.common import (
     require_in_memory,
 )
 from factorome.model.contract import ByChiSquared, Projection
+from factorome.model.crossing import crossed
+from factorome.model.design import Design
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.factorization import Factorization, build_fit
 from factorome.model.grid import GENES, Grid, as_tensor_input
@@ -71,6 +73,7 @@ def hosvd(
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression, names = as_tensor_input(data, modes, layer=layer, mask_var=mask_var)
     require_in_memory(expression, "hosvd")
+    expression, design = crossed(expression, Design.resolve(expression.samples, names))
     _check_size(Grid.of(expression.samples, names))
     prepared = prepare(expression, preprocess, scale="samples", allow_missing=True)
     grid = Grid.of(prepared.samples, names)
@@ -101,6 +104,7 @@ def hosvd(
         found.genes,
         scores,
         factors=factors,
+        design=design,
         info=_info(found, grid, settings, factors),
         modes={name: (levels, profile) for name, levels, _, profile in labelled},
         tables={"core": core_table(found.core, names)},

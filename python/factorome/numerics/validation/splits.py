@@ -67,12 +67,12 @@ def cell_sizes(codes: Array) -> Array:
     return np.bincount(_cell_codes(codes))
 
 
-def split_mode(codes: Array, subjects: int | None = None) -> int | None:
-    """The mode to split: that of the ``subjects``, or else the first, that has enough levels.
+def split_mode(codes: Array) -> int | None:
+    """The mode to split: the first that has enough levels.
 
     None where most cells hold replicates, which are split instead.
     """
     if np.mean(cell_sizes(codes) > 1) > 0.5:
         return None
     large = [m for m, levels in enumerate(codes) if len(np.unique(levels)) >= FEWEST_LEVELS]
-    return subjects if subjects in large else next(iter(large), None)
+    return next(iter(large), None)
