@@ -19,7 +19,7 @@ export RETICULATE_PYTHON := $(BIN)/python
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-14s%s\n", $$1, $$2}'
 
-demo: $(VENV)/.core ## Tune and fit the influenza data, and write the results to demo/
+demo: $(VENV)/.core ## Find the programmes of the influenza data, and write the results to demo/
 	"$(BIN)/factorome" demo --out demo --overwrite
 
 check: $(VENV)/.test $(VENV)/.lint ## The Python linters and the quick tests, for use before each commit

@@ -18,13 +18,14 @@
 #' * `sampleFactors()`: a matrix, samples x factors, of each sample's own
 #'   scores. [fitted.Factorization()] gives the model.
 #' * `modeFactors()`: a matrix of levels x factors, or a named list of them,
-#'   which is empty for matrix methods.
+#'   which is empty for a fit without modes.
 #' * `factorData()`: a [S4Vectors::DataFrame] with a row for each factor:
 #'   `variance` (a fraction), `stability`, `label` and flags.
 #' * `geneData()`, `sampleData()`: the annotations of the genes and samples in
 #'   the fit, as a `DataFrame`.
 #' * `fitTables()`: a `DataFrame` or a named list of them: those of `tuning`,
-#'   `pathways`, `core`, `shares` and `dropped` that the fit has.
+#'   `pathways`, `core`, `shares`, `profiles`, `design_shares` and `dropped`
+#'   that the fit has.
 #' * `fitInfo()`: a list of the method, its parameters, the seed, versions,
 #'   `loss`, `converged` and `stop_reason`.
 #'

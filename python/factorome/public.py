@@ -13,6 +13,7 @@ class PublicName(NamedTuple):
 
 # In the shell, these are the values of `factorome run --method`.
 METHODS = {
+    "programmes": PublicName("methods.programmes.fit", "calculateProgrammes", "programmes"),
     "sparse_cp": PublicName("methods.cp.fit", "calculateSparseCP", "sparse-cp"),
     "pca": PublicName("methods.svd.pca", "calculatePCAFE", "pca"),
     "hosvd": PublicName("methods.svd.hosvd", "calculateHOSVD", "hosvd"),
@@ -34,7 +35,6 @@ PUBLIC_NAMES = METHODS | {
     "join_orthologs": PublicName("assemble.orthologs", "joinOrthologs", "join-orthologs"),
     "load": PublicName("io.fit.file", "readFactorization", "show"),
     "match_factors": PublicName("analysis.matching", "matchFactors", "match"),
-    "programmes": PublicName("methods.programmes.fit"),
     "project": PublicName("analysis.projection", "predict", "project"),
     "pseudobulk": PublicName("assemble.pseudobulk", "aggregateSamples", "pseudobulk"),
     "read": PublicName("io.read", "readExpression", "convert"),

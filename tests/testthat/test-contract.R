@@ -27,7 +27,7 @@ tuned <- function(x) {
 }
 inputs <- list(
     sparseCP = counts, noise = simulated(0), plier = counts, pca = counts,
-    hosvd = counts,
+    hosvd = counts, programmes = counts,
     crossSVD = list(
         sp1 = counts[, counts$species == "sp1"],
         sp2 = counts[, counts$species == "sp2"]
@@ -37,6 +37,7 @@ inputs <- list(
     )
 )
 fitters <- list(
+    programmes = function(x) calculateProgrammes(x, modes, seed = 0),
     sparseCP = tuned,
     noise = function(x) suppressWarnings(tuned(x), "factorome_warning"),
     plier = function(x) calculatePLIER(x, sets, rank = 3, seed = 0),
@@ -50,6 +51,7 @@ fitters <- list(
 # is for and what the others are told.
 plotsOf <- function(fit, data, unit) {
     chiSquared <- c("pca", "hosvd", "crossSVD", "multiomics")
+    resampled <- c("programmes", "sparseCP")
     list(
         plotFactor = list(list()),
         plotFactorScores = list(list()),
@@ -60,8 +62,8 @@ plotsOf <- function(fit, data, unit) {
         plotTopTerms = list(list(sets)),
         plotAssociations = list(list(unit = unit)),
         plotMatches = list(list(fit)),
-        plotStability = list(list(), "sparseCP", "no stability"),
-        plotShares = list(list(), "sparseCP", "no table of shares"),
+        plotStability = list(list(), resampled, "no stability"),
+        plotShares = list(list(), resampled, "no table of shares"),
         plotTuning = list(list(), "sparseCP", "not tuned"),
         plotPathways = list(list(), "plier", "not guided by gene sets"),
         plotPValues = list(list(), chiSquared, "chi-squared rule"),
@@ -93,7 +95,7 @@ expectVerbs <- function(fit, data, unit, method) {
     expect_identical(pairs$reciprocal, pairs$factor_a == pairs$factor_b)
 
     if (several) {
-        expectRefusal(predict(fit, counts), "\\w+ \\w+ \\w+")
+        expectRefusal(predict(fit, counts), "fit again, or use PCA")
     } else {
         expect_equal(
             predict(fit, data[, 1:2]), predict(fit, data)[1:2, ],

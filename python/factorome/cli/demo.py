@@ -1,4 +1,4 @@
-"""Tune and fit the bundled influenza data, and say what was found."""
+"""Fit the bundled influenza data, and say what was found."""
 
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -10,28 +10,42 @@ from factorome.cli.messages import logger
 from factorome.cli.options import Computing, Overwrite, option
 from factorome.cli.outputs import ResultFolder
 from factorome.cli.results import Results
+from factorome.model.mentions import Option
 
 _SUBJECT, _TIME, _TRAIT = "subject", "hour", "symptoms"
 _FOLDER = Path("demo")
+_FITTERS = {"programmes": "programmes", "sparse-cp": "sparse_cp"}
 _LEVEL = 0.05
 _FACTORS_DESCRIBED, _GENES_NAMED = 3, 8
+_MARKERS = {
+    "interferon": ("RSAD2", "IFI44L", "IFIT1"),
+    "NK cells": ("KLRD1", "PRF1", "GZMB"),
+    "platelets": ("GNG11", "PF4", "MYL9"),
+    "red cells": ("CA1", "SNCA", "FECH"),
+    "neutrophils": ("IL1R2", "CREB5", "ALPL"),
+    "eosinophils": ("ALOX15", "ADORA3", "SMPD3"),
+    "cell cycle": ("RRM2", "CDC20", "TYMS"),
+    "sex": ("RPS4Y1", "DDX3Y"),
+}
 
 
 def demo(
     *,
     out: Annotated[Path, option("DIR", "The folder for the results; demo by default.")] = _FOLDER,
+    method: Annotated[str, option("NAME", "programmes, the default, or sparse-cp.")] = "programmes",
     overwrite: Overwrite = False,
     computing: Computing,
 ) -> None:
     """Find the gene programmes of an influenza time course."""
+    if method not in _FITTERS:
+        raise fo.InputError(f"{Option('method')} must be {' or '.join(_FITTERS)}, not {method!r}.")
     folder = ResultFolder(out, overwrite).check()
     data = fo.datasets.influenza()
     logger.info(
-        "Blood of %d volunteers given influenza: %s genes in %d samples. Choosing the rank and "
-        "the sparsity by cross-validation, then fitting sparse CP.",
+        "Blood of %d volunteers given influenza: %s genes in %d samples.",
         *(data.obs[_SUBJECT].nunique(), f"{data.n_vars:,}", data.n_obs),
     )
-    fit = fo.sparse_cp(data, [_SUBJECT, _TIME], **computing)
+    fit = getattr(fo, _FITTERS[method])(data, [_SUBJECT, _TIME], **computing)
     results = Results(fit, folder)
     results.write({"gene_sets": fo.datasets.gene_sets("blood")}, {}, data=data)
     print(fit)
@@ -42,20 +56,32 @@ def demo(
 
 
 def findings(fit: "fo.Factorization", tables: Mapping[str, Any]) -> Iterator[str]:
-    """Paragraphs on the factors that follow the symptoms, which the fit itself never saw."""
+    """Paragraphs on the largest factors that follow the symptoms, which the fit never saw."""
     if not fit.rank:
         yield "No gene programme was reproducible."
         return
+    listed = tables["selected_genes"]["factor"].unique()
     tests = tables["associations"]
-    tests = tests[tests["covariate"] == _TRAIT].sort_values("pvalue")
-    following = tests[tests["padj"] < _LEVEL]
+    tests = tests[tests["covariate"] == _TRAIT]
+    following = tests[(tests["padj"] < _LEVEL) & tests["factor"].isin(listed)]
     yield (
-        f"Without being told who fell ill, the fit found {fit.rank} gene programmes. Tested on "
+        f"Without being told who fell ill, the fit found {len(listed)} gene programmes. Tested on "
         f"{tests['n'].iloc[0]} subjects, {len(following) or 'none'} of them "
         f"follow{'s' * (len(following) < 2)} the symptoms (FDR < {_LEVEL})."
     )
     for test in following.head(_FACTORS_DESCRIBED).itertuples():
         yield " ".join([_course(fit, test.factor, test.pvalue), *_genes(tables, test.factor)])
+    if known := list(_known_programmes(tables["selected_genes"])):
+        yield f"Among the programmes, going by well-known markers: {'; '.join(known)}."
+
+
+def _known_programmes(selected: Any) -> Iterator[str]:
+    """For each kind, the shortest list that holds all its markers."""
+    lists = selected.groupby("factor", sort=False)["gene"].agg(set)
+    for kind, markers in _MARKERS.items():
+        holding = lists[lists.map(set(markers).issubset).to_numpy(bool)]
+        if len(holding):
+            yield f"{kind}, {holding.map(len).idxmin()} ({', '.join(markers)})"
 
 
 def _course(fit: "fo.Factorization", factor: str, pvalue: float) -> str:

@@ -33,7 +33,10 @@ METHODS = tuple(method.shell for method in public.METHODS.values())
 _TAKE_SEVERAL = ("cross-svd", "multiomics")
 _BY_MODE = "N|MODE=N,..."
 
-Method = Annotated[str, option("NAME", f"{', '.join(METHODS)}; the first by default.")]
+Method = Annotated[
+    str | None,
+    option("NAME", f"{', '.join(METHODS)}. By default the first or, with --modes, the second."),
+]
 
 
 class ModelOptions(TypedDict, total=False):
@@ -48,6 +51,7 @@ class ModelOptions(TypedDict, total=False):
     ]
     starts: Annotated[int, option("N", "sparse-cp: the number of starts.")]
     resamples: Annotated[int, option("N", "Refits for stability, or shuffles for the noise test.")]
+    splits: Annotated[int, option("N", "programmes: the splits into halves, for stability.")]
     species: Annotated[str, option("COLUMN", "cross-svd: the column that splits one input.")]
     pair: Annotated[Any, columns("cross-svd: the two species to compare.")]
     kinds: Annotated[
@@ -73,7 +77,7 @@ def run(
     data: Data,
     *,
     out: Folder,
-    method: Method = METHODS[0],
+    method: Method = None,
     overwrite: Overwrite = False,
     tensor: DesignOptions,
     model: ModelOptions,
@@ -88,8 +92,9 @@ def run(
     """Fit a method; write the fit, its tables and a report.
 
     \b
-    factorome run counts.csv --samples samples.csv --modes subject,time --out results
+    factorome run counts.csv --samples samples.csv --out results
     """
+    method = method or ("sparse-cp" if "modes" in tensor else "programmes")
     method = method.lower().replace("_", "-")
     if method not in METHODS:
         raise fo.InputError(
@@ -101,7 +106,8 @@ def run(
     options: dict[str, Any] = {**tensor, **model, **computing}
     refuse_foreign(options, fitter, method)
     takes = parameters_of(fitter)
-    _require({**options, **naming}, fitter, method)
+    if method != "programmes":  # which can do without modes
+        _require({**options, **naming}, fitter, method)
     if "gene_symbols" in naming and "gene_sets" not in naming:
         raise fo.InputError(f"{Option('gene_symbols')} needs {Option('gene_sets')}.")
 

@@ -27,20 +27,27 @@ def crossed(expression: Expression, design: Design) -> tuple[Expression, Design]
 def _with_times_grouped(samples: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, Design]:
     """Give near-equal times one value. The column as it was given is kept as ``NAME_as_given``."""
     for mode in design.having(Role.TIME, among_modes=True):
-        others = [name for name in design.modes if name != mode]
-        series = samples.groupby(others, observed=True).ngroup().to_numpy()
-        levels, codes = level_codes(samples[mode])
-        of_subjects = bool(design.having(Role.SUBJECT, among_modes=True))
-        groups = _visits(coordinates_of(levels), codes, series, of_subjects)
+        (levels, codes), groups = level_codes(samples[mode]), visits_of(samples, design, mode)
         if groups.max() + 1 < len(levels):
-            nominal = _nominal_times(samples[mode], levels, codes, groups[codes])
+            nominal = _nominal_times(samples[mode], levels, codes, groups)
             samples = samples.assign(**{f"{mode}_as_given": samples[mode], mode: nominal})
             column = replace(design.columns[mode], grouped_from=len(levels))
             design = replace(design, columns={**design.columns, mode: column})
     return samples, design
 
 
-def _visits(
+def visits_of(samples: pd.DataFrame, design: Design, mode: str) -> np.ndarray:
+    """Number each sample's time, with near-equal times sharing a number."""
+    levels, codes = level_codes(samples[mode])
+    others = [name for name in design.modes if name != mode]
+    if not others:
+        return codes
+    series = samples.groupby(others, observed=True).ngroup().to_numpy()
+    of_subjects = bool(design.having(Role.SUBJECT, among_modes=True))
+    return _group_times(coordinates_of(levels), codes, series, of_subjects)[codes]
+
+
+def _group_times(
     times: np.ndarray, codes: np.ndarray, series: np.ndarray, of_subjects: bool
 ) -> np.ndarray:
     """A group for each distinct time, so that the grid is as full as tight groups can make it.

@@ -21,7 +21,7 @@ from factorome.model.printout import describe_fit
 if TYPE_CHECKING:
     from factorome.preprocess.prepare import Prepared
 
-TABLES = ("tuning", "pathways", "core", "dropped", "shares")
+TABLES = ("tuning", "pathways", "core", "dropped", "shares", "profiles", "design_shares")
 ONLY_VIEW = ""
 MODEL_SCORES = "model_scores"
 _SINGLE_SAMPLE_SHARE = 0.5
@@ -43,14 +43,15 @@ class Factorization:
     scores
         Samples x factors: each sample's own, so that replicates differ and can be tested.
     modes
-        For tensor methods, each mode's name and its levels x factors table, in order.
+        For a fit with modes, each one's name and its levels x factors table, in order.
     genes, samples
         Annotations, aligned to ``loadings`` and ``scores``. With several inputs they have a
         ``view`` column, and genes are indexed as ``view:gene``.
     factors
         A row for each factor: ``variance`` (a fraction), ``stability``, ``label`` and flags.
     tables
-        Those of ``tuning``, ``pathways``, ``core``, ``dropped`` and ``shares`` that apply.
+        Those of ``tuning``, ``pathways``, ``core``, ``dropped``, ``shares``, ``profiles`` and
+        ``design_shares`` that apply.
     info
         The method, parameters, seed, versions, ``loss``, ``converged`` and ``stop_reason``.
     support
@@ -181,7 +182,7 @@ class Factorization:
     def to_tensorly(self) -> Any:
         """The model as a tensorly ``CPTensor``: genes first, then the modes, or the samples.
 
-        Raises ``InputError`` if the scores are not products of the modes' values.
+        Only sparse CP's modes multiply to its model. Raises ``InputError`` for a fit with a core.
         """
         from tensorly.cp_tensor import CPTensor
 
@@ -190,7 +191,8 @@ class Factorization:
                 "This fit is no CP model: it has "
                 + ("a core, in `tables['core']`." if self.rank else "no factors.")
             )
-        matrices = [self.loadings, *(self.modes.values() or [self.scores])]
+        sides = self.modes.values() if MODEL_SCORES in self.support else [self.scores]
+        matrices = [self.loadings, *sides]
         return CPTensor((np.ones(self.rank), [m.to_numpy(float, copy=True) for m in matrices]))
 
     def __repr__(self) -> str:

@@ -2,19 +2,23 @@ import re
 from dataclasses import replace
 
 import pandas as pd
+import pytest
 
 import factorome as fo
 from factorome.cli.demo import findings
 
 
-def test_the_demo_says_what_it_found(shell, tmp_path):
-    said = " ".join(shell("demo").out.split())
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["", "--method sparse-cp"])
+def test_the_demo_says_what_it_found(shell, tmp_path, options):
+    said = " ".join(shell(f"demo {options}").out.split())
     fit = fo.load("demo/fit.h5ad")
     factor = re.search(r"(F\d+) is stronger in the symptomatic volunteers", said)[1]
     assert re.search(rf"peaks at hour {fit.modes['hour'][factor].idxmax()}\b", said)
     assert re.search(r'blood module "[^"]*(interferon|antiviral|viral)', said, re.IGNORECASE)
     assert "demo/report.html" in said
-    assert "tuning" in fit.tables
+    assert ("tuning" in fit.tables) == bool(options)
+    assert options or len(set(re.findall(r"[a-z], (F\d+) \(", said))) == 8  # one for each kind
     page = (tmp_path / "demo/report.html").read_text()
     row = re.search(rf'<tr data-factor="{factor}".*?</tr>', page, re.DOTALL)[0]
     assert re.search("interferon|viral", row)

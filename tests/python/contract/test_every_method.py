@@ -22,13 +22,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:Nothing in these data is reprodu
 MODES = ["colony", "time"]
 CENTRED = fo.Preprocess(within="species")
 CHI_SQUARED = {"pca", "hosvd", "cross_svd", "multiomics"}
-CASES = ["sparse_cp", "plier", *sorted(CHI_SQUARED), "noise"]
+CASES = ["programmes", "sparse_cp", "plier", *sorted(CHI_SQUARED), "noise"]
 FITTED = CASES[:-1]
 
 # The methods that each plot applies to, and what the others are told.
 LIMITED_PLOTS = {
-    "stability": ({"sparse_cp"}, "no stability"),
-    "shares": ({"sparse_cp"}, "no table of shares"),
+    "stability": ({"programmes", "sparse_cp"}, "no stability"),
+    "shares": ({"programmes", "sparse_cp"}, "no table of shares"),
     "tuning": ({"sparse_cp", "noise"}, "not tuned"),
     "pathways": ({"plier"}, "not guided by gene sets"),
     "pvalues": (CHI_SQUARED, "chi-squared rule"),
@@ -76,6 +76,8 @@ def case_of(name):
     data = table = simulated(0 if name == "noise" else 2)
     if name in ("sparse_cp", "noise"):
         fit = fo.sparse_cp(data, MODES, preprocess=CENTRED, starts=2, resamples=6)
+    elif name == "programmes":
+        fit = fo.programmes(data, MODES)
     elif name == "plier":
         fit = fo.plier(data, gene_sets(), rank=3)
     elif name == "hosvd":

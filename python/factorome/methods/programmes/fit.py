@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from factorome.analysis.profiles import with_profiles
 from factorome.methods.programmes.input import read_input
 from factorome.methods.programmes.result import as_factorization
 from factorome.model.errors import InputError, whole_number
@@ -83,7 +84,7 @@ def programmes(
         solution, noise = solve(given.study, rank, generator)
         recurrence = stability(solution, given.subjects, given.strata, splits, generator)
         parameters = {"modes": list(given.design.modes), "rank": rank, "splits": splits}
-        return as_factorization(given, solution, noise, recurrence, parameters, seed)
+        return with_profiles(as_factorization(given, solution, noise, recurrence, parameters, seed))
 
 
 def _check_rank(rank: int | None, study: Study) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
-from factorome.model.mentions import Function, Option
+from factorome.model.mentions import Function
 from factorome.model.printout import factor_flags
 from factorome.model.tuning import Tuning
 from factorome.plotting.panels.colours import GREY, ORANGE, PLAIN, colour_by
@@ -45,14 +45,14 @@ def stability(fit: Factorization) -> Panel:
     Parameters
     ----------
     fit
-        A fit that was resampled, as sparse CP's is by default.
+        A fit that was resampled, as those of ``programmes`` and sparse CP are by default.
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
     if fit.factors["stability"].isna().all():
         raise InputError(
-            "This fit has no stability to plot: that comes from the refits of "
-            f"{Function('sparse_cp')}, with {Option('resamples')} above 0."
+            "This fit has no stability to plot: that comes from the refits that "
+            f"{Function('programmes')} and {Function('sparse_cp')} make by default."
         )
     axis = Axis("match with the refits (1 is the same)", limits=(0.0, 1.0))
     return _factor_bars(fit, fit.factors["stability"], axis, "Stability")
@@ -81,8 +81,8 @@ def shares(fit: Factorization) -> Panel:
         return no_factors(fit)
     if "shares" not in fit.tables:
         raise InputError(
-            f"This fit has no table of shares. {Function('sparse_cp')} makes one where the "
-            "subjects fall into groups, such as species."
+            f"This fit has no table of shares. {Function('programmes')} and "
+            f"{Function('sparse_cp')} make one where the subjects fall into groups, such as species."
         )
     table = fit.tables["shares"]
     rows, names = pd.factorize(table["factor"])

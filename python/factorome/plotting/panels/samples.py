@@ -32,6 +32,7 @@ from factorome.plotting.panels.panel import (
 
 _MOST_BARS = 40
 _MOST_TIMES = 50
+_INTERVALS = "with 95% intervals"
 
 
 def factor(
@@ -110,13 +111,14 @@ def mode_panels(
     panels, coloured = [], False
     for mode, table in fit.modes.items():
         if mode in courses:
-            panels.append(_course(table[factor], mode))
+            panels.append(_course(table[factor], mode, _intervals(fit, factor, mode)))
             continue
         traits = {name: annotations.mode_trait(fit, mode, name) for name in among}
         fixed = [name for name, trait in traits.items() if trait is not None]
         chosen = color or annotations.leading_covariate(tested, factor, fixed)
         coloured |= bool(fixed)
-        panels.append(_weights(table[factor], mode, traits[chosen] if chosen else None))
+        trait = traits[chosen] if chosen else None
+        panels.append(_weights(table[factor], mode, trait, _intervals(fit, factor, mode)))
     if color is not None and not coloured:
         others = name_some([mode for mode in fit.modes if mode not in courses]) or "any bars"
         raise InputError(
@@ -126,18 +128,32 @@ def mode_panels(
     return panels
 
 
-def _course(weights: pd.Series, mode: str) -> Panel:
+def _intervals(fit: Factorization, factor: str, mode: str) -> pd.DataFrame | None:
+    """The ``lower`` and ``upper`` end for each level, where the fit has them."""
+    table = fit.tables.get("profiles")
+    if table is None:
+        return None
+    return table[(table["factor"] == factor) & (table["mode"] == mode)].reset_index(drop=True)
+
+
+def _course(weights: pd.Series, mode: str, intervals: pd.DataFrame | None) -> Panel:
     places, axis = annotations.time_axis(weights.index, mode)
     table = pd.DataFrame({"level": weights.index.astype(str), "x": places, "y": weights.to_numpy()})
     table = table.sort_values("x").reset_index(drop=True)
     layers = {"lines": table, "points": table, "rules": pd.DataFrame({"x": [np.nan], "y": 0.0})}
-    size = point_size(len(table))
-    return Panel(
-        layers, f"Course over {shorten(mode, 24)}", "", axis, Axis("weight"), point_size=size
-    )
+    note, measure = "", "weight"
+    if intervals is not None:
+        strokes = {"x": places, "xend": places, "y": intervals["lower"], "yend": intervals["upper"]}
+        shown = annotations.apart(places, np.ptp(places) / _MOST_TIMES)
+        layers = {"segments": pd.DataFrame(strokes).iloc[shown].dropna(), **layers}
+        note, measure = _INTERVALS, "mean score"
+    title = f"Course over {shorten(mode, 24)}"
+    return Panel(layers, title, note, axis, Axis(measure), point_size=point_size(len(table)))
 
 
-def _weights(weights: pd.Series, mode: str, trait: pd.Series | None) -> Panel:
+def _weights(
+    weights: pd.Series, mode: str, trait: pd.Series | None, intervals: pd.DataFrame | None
+) -> Panel:
     colouring, key = colour_by(trait)
     table = pd.DataFrame({"level": weights.index.astype(str), "x": weights.to_numpy(), **colouring})
     title = f"Weight of each {shorten(mode, 24)}"
@@ -147,7 +163,14 @@ def _weights(weights: pd.Series, mode: str, trait: pd.Series | None) -> Panel:
     if colouring:
         table = table.sort_values(next(iter(colouring)), kind="stable")
     names = [shorten(level, 28) for level in table["level"]]
-    return bar_panel(table, names, Axis("weight"), title=title, key=key)
+    panel = bar_panel(table, names, Axis("weight"), title=title, key=key)
+    if intervals is None:
+        return panel
+    ends = intervals.set_index("level").loc[table["level"]].reset_index(drop=True)
+    rows = panel.layers["bars"]["y"]
+    strokes = pd.DataFrame({"x": ends["lower"], "xend": ends["upper"], "y": rows, "yend": rows})
+    layers = {**panel.layers, "segments": strokes.dropna()}
+    return replace(panel, layers=layers, note=_INTERVALS, x=Axis("mean score"))
 
 
 def _ranked(table: pd.DataFrame, what: str, measure: str) -> Panel:
