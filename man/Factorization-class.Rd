@@ -48,15 +48,17 @@ fitInfo(x)
 \value{
 \itemize{
 \item \code{featureLoadings()}: a matrix, genes x factors.
-\item \code{sampleFactors()}: a matrix, samples x factors.
+\item \code{sampleFactors()}: a matrix, samples x factors, of each sample's own
+scores. \code{\link[=fitted.Factorization]{fitted.Factorization()}} gives the model.
 \item \code{modeFactors()}: a matrix of levels x factors, or a named list of them,
-which is empty for matrix methods.
+which is empty for a fit without modes.
 \item \code{factorData()}: a \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} with a row for each factor:
 \code{variance} (a fraction), \code{stability}, \code{label} and flags.
 \item \code{geneData()}, \code{sampleData()}: the annotations of the genes and samples in
 the fit, as a \code{DataFrame}.
 \item \code{fitTables()}: a \code{DataFrame} or a named list of them: those of \code{tuning},
-\code{pathways}, \code{core}, \code{shares} and \code{dropped} that the fit has.
+\code{pathways}, \code{core}, \code{shares}, \code{profiles}, \code{design_shares} and \code{dropped}
+that the fit has.
 \item \code{fitInfo()}: a list of the method, its parameters, the seed, versions,
 \code{loss}, \code{converged} and \code{stop_reason}.
 }

@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from factorome import __version__
-from factorome.model.contract import Prior, Projection, Record, Selection, Views, read_selection
+from factorome.model.contract import (
+    ByLocalFdr,
+    Prior,
+    Projection,
+    Record,
+    Selection,
+    Views,
+    read_selection,
+)
 from factorome.model.design import Design, warn_of_near_duplicates
 from factorome.model.errors import InputError, name_some
 from factorome.model.limits import require_memory
@@ -160,6 +168,16 @@ class Factorization:
     def gene_symbols(self) -> str | None:
         """The column of ``genes`` that the method was told holds the symbols."""
         return self.info.get("parameters", {}).get("gene_symbols")
+
+    def prominence(self, factor: str) -> np.ndarray:
+        """How far each gene deserves to be shown for a factor: the size of its loading.
+
+        Where the method tells which genes are specific to the factor, the others count as 0.
+        """
+        sizes = np.abs(self.loadings[factor].to_numpy())
+        if isinstance(self.selection, ByLocalFdr) and self.selection.specific[factor].any():
+            return sizes * self.selection.specific[factor].to_numpy()
+        return sizes
 
     def view_rows(self) -> dict[str, np.ndarray]:
         """The rows of ``loadings`` of each view. A fit of one input has one view, named ``""``."""

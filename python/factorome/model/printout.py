@@ -58,7 +58,7 @@ def _factor_lines(fit: Any) -> str:
     names = fit.gene_names
 
     def top_genes(factor: str) -> str:
-        strongest = pd.Series(np.abs(fit.loadings[factor].to_numpy())).nlargest(_TOP_GENES)
+        strongest = pd.Series(fit.prominence(factor)).nlargest(_TOP_GENES)
         return " ".join(names[i][:20] for i in strongest.index[strongest > 0])
 
     columns = {

@@ -237,12 +237,15 @@ def shown_and_expected(name, layers, case):
     fit = case.fit
     first_view = fit.loadings.iloc[next(iter(fit.view_rows().values()))]
 
+    def strongest(count):
+        return np.trim_zeros(np.sort(fit.prominence("F1")[: len(first_view)])[-count:])
+
     def best_term():
         terms = fo.enrich(fit, case.sets)
         return -np.log10(terms["padj"].min())
 
     shown, expected = {
-        "factor": lambda: (layers["bars"]["x"].abs(), first_view["F1"].abs().nlargest(20)),
+        "factor": lambda: (layers["bars"]["x"].abs(), strongest(20)),
         "scores": lambda: (
             layers["points"]["y" if "lines" in layers else "x"],
             fit.scores["F1"],
@@ -253,7 +256,7 @@ def shown_and_expected(name, layers, case):
                 layers["tiles"].query("factor == 'F1'")["gene"].unique()
             ]
             .abs(),
-            first_view["F1"].abs().nlargest(layers["tiles"]["y"].nunique() // fit.rank),
+            strongest(layers["tiles"].query("factor == 'F1'")["y"].nunique()),
         ),
         "variance": lambda: (layers["bars"]["x"], 100 * fit.factors["variance"]),
         "stability": lambda: (layers["bars"]["x"], fit.factors["stability"]),

@@ -17,8 +17,8 @@ def gene_labels(fit: Factorization, rows: np.ndarray, gene_symbols: str | None) 
 
 
 def strongest(fit: Factorization, factor: str, rows: np.ndarray, most: int) -> np.ndarray:
-    """Those of the rows with the largest absolute loadings above 0, the strongest first."""
-    sizes = np.abs(fit.loadings[factor].to_numpy()[rows])
+    """Those of the rows that are most prominent in the factor, the strongest first."""
+    sizes = fit.prominence(factor)[rows]
     best = np.argpartition(-sizes, most)[:most] if most < len(rows) else np.arange(len(rows))
     best = best[np.lexsort((best, -sizes[best]))]
     return rows[best[sizes[best] > 0]]

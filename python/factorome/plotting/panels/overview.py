@@ -82,7 +82,8 @@ def shares(fit: Factorization) -> Panel:
     if "shares" not in fit.tables:
         raise InputError(
             f"This fit has no table of shares. {Function('programmes')} and "
-            f"{Function('sparse_cp')} make one where the subjects fall into groups, such as species."
+            f"{Function('sparse_cp')} make one where the subjects fall into groups, such as "
+            "species."
         )
     table = fit.tables["shares"]
     rows, names = pd.factorize(table["factor"])
