@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import factorome as fo
+from factorome.model.contract import Views
 from factorome.model.factorization import build_fit
 
 
@@ -16,7 +17,7 @@ def container(samples, genes):
     )
 
 
-def fit_of(genes, rank=1):
+def fit_of(genes, rank=1, records=()):
     loadings = np.arange(1.0, len(genes) + 1)[:, None].repeat(rank, axis=1)
     return build_fit(
         None,
@@ -24,6 +25,7 @@ def fit_of(genes, rank=1):
         np.array([[10.0], [20.0]]).repeat(rank, axis=1),
         factors={},
         info={"seed": None},
+        records=records,
         modes={"time/h": (pd.Index([5]), np.ones((1, rank)))},
         axes=(genes, pd.DataFrame(index=["s", "t"])),
     )
@@ -32,7 +34,9 @@ def fit_of(genes, rank=1):
 @pytest.fixture
 def two_views():
     genes = {"view": ["rna", "rna", "atac"], "gene": ["a", "b", "p"]}
-    return fit_of(pd.DataFrame(genes, ["rna:a", "rna:b", "atac:p"]))
+    return fit_of(
+        pd.DataFrame(genes, ["rna:a", "rna:b", "atac:p"]), records=[Views(("rna", "atac"))]
+    )
 
 
 def test_slots_align_by_name():

@@ -213,7 +213,7 @@ def test_a_search_runs_on_a_scheduler(shell):
         ("absent.csv --method pca --sparsity 2 --modes a,b", "pca does not take --modes, --spars"),
         ("absent.csv --method plier", "plier needs --gene-sets"),
         ("absent.csv --method nmf", "sparse-cp, pca"),
-        ("absent.csv", "needs --modes"),
+        ("absent.csv --method hosvd", "needs --modes"),
         ("absent.csv --method pca --min-cells 3", "--min-cells needs --pseudobulk"),
         ("absent.csv --method pca --paralogs sum", "--paralogs needs --orthologs"),
         ("a.csv b.csv --modes a,b", "2 inputs"),

@@ -143,6 +143,7 @@ def test_refusals(small, tmp_path):
     small.write_h5ad(tmp_path / "small.h5ad")
     with pytest.raises(fo.InputError, match="needs the data in memory"):
         fo.hosvd(anndata.read_h5ad(tmp_path / "small.h5ad", backed="r"), MODES)
-    diagonal = labelled(np.eye(200), subject=np.arange(200), time=np.arange(200))
+    subject = np.arange(1000) // 5
+    banded = labelled(np.eye(1000), subject=subject, time=(subject + np.arange(1000) % 5) % 200)
     with pytest.raises(fo.InputError, match="200 x 200 cells is past the limit"):
-        fo.hosvd(diagonal, MODES)
+        fo.hosvd(banded, MODES)

@@ -78,7 +78,7 @@ def test_match_score_ignores_order_sign_and_scale_and_gives_dead_components_zero
 def test_subjects_stay_whole_and_strata_are_balanced():
     subject, time = np.divmod(np.arange(48), 4)
     codes = np.array([time, subject])
-    assert (split_mode(codes), split_mode(codes, subjects=1)) == (0, 1)
+    assert split_mode(codes) == 0
     halves = Halves.of_design(codes, 1, subject // 4, 20, [0])
     by_subject = halves.first.reshape(20, 12, 4)
     assert (by_subject == by_subject[:, :, :1]).all()
@@ -88,6 +88,6 @@ def test_subjects_stay_whole_and_strata_are_balanced():
 
 def test_replicates_are_split_within_each_cell():
     codes = np.array(np.divmod(np.arange(36) // 3, 6))
-    assert split_mode(codes, subjects=1) is None
+    assert split_mode(codes) is None
     halves = Halves.of_design(codes, None, np.zeros(36, int), 20, [0])
     assert set(halves.first.reshape(20, 12, 3).sum(axis=2).ravel()) == {1, 2}

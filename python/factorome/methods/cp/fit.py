@@ -78,8 +78,8 @@ def sparse_cp(
     layer, mask_var
         The layer of an AnnData to use, and a mask of the genes to fit or the name of one.
     preprocess
-        ``"auto"`` normalises counts and standardises genes, centring within each species (a
-        ``species`` column) or cell type (a mode so named). ``None`` takes the values as given.
+        ``"auto"`` normalises counts and standardises genes, centring within each species
+        and cell type of the design. ``None`` takes the values as given.
     rng
         The seed. The result does not depend on ``n_jobs``.
     n_jobs
@@ -89,7 +89,8 @@ def sparse_cp(
     -------
     Factorization
         ``loadings`` is genes x factors, ``modes`` holds a levels x factors table for each mode, and
-        ``scores`` is samples x factors. It has no factors if tuning finds nothing reproducible.
+        ``scores`` has each sample's own scores; ``fitted()`` gives the model. It has no factors if
+        tuning finds nothing reproducible.
     """
     seed, starts = as_seed(rng), whole_number(starts, "starts")
     pairs = -(-whole_number(resamples, "resamples", least=0) // 2)
