@@ -1,5 +1,7 @@
 """One column of a sample table: its levels, their order, and their places in time."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from natsort import natsorted
@@ -8,6 +10,16 @@ from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import Option
 
 _NUMBER_IN_TEXT = r"^(\D*?)((?:(?<![\w])-)?\d+(?:\.\d+)?)(\D*)$"
+_QUANTITY = re.compile(
+    r"(?<![a-z])(age|time|timepoint|tp|zt|ct|sec|second|min|minute|h|hr|hour|day|week|month|year"
+    r"|[hd]p[if]|dose|dosage|conc|concentration|temp|temperature|ph|weight|mass|height|length|size"
+    r"|bmi|rin|pmi|score|count|depth|reads|percent|pct|n(?=[ ._]))s?(?![a-z])"
+)
+_LABEL = re.compile(
+    r"(?<![a-z])(id|batch|run|lane|plate|chip|slide|flowcell|pool|site|group|cluster|rep|replicate"
+    r"|subject|donor|patient|individual|mouse|animal|litter|cage)(?![a-z])"
+)
+_FEW_LEVELS = 12
 
 
 def ordered_levels(values: pd.Series) -> pd.Index:
@@ -65,3 +77,26 @@ def is_fixed_by(values: np.ndarray, codes: np.ndarray) -> bool:
     value_of = np.empty(codes.max() + 1, values.dtype)
     value_of[codes] = values
     return bool((value_of[codes] == values).all())
+
+
+def is_quantity(column: pd.Series) -> bool:
+    """Whether a column measures something, as an age does, and does not label groups.
+
+    Whole numbers that repeat are labels if they are few, like batch 1, 2, 3, or if the column is
+    named as a label. They are a quantity if it is named as one. Dates that repeat are labels.
+    """
+    values = column.dropna().infer_objects()
+    kind = values.dtype.kind
+    if kind not in "iufmM":
+        return False
+    distinct = values.nunique()
+    if kind == "m" or 2 * distinct > len(values) + 1:
+        return True
+    if kind == "M":
+        return False
+    if (values.to_numpy(float) != np.floor(values.to_numpy(float))).any():
+        return True
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", str(column.name)).lower()
+    if _LABEL.search(words):
+        return False
+    return bool(_QUANTITY.search(words)) or distinct > _FEW_LEVELS
