@@ -84,9 +84,10 @@
 #'
 #' Pass the result to a fitter as `preprocess =`. Without it, counts lose barely
 #' detected genes, are divided by size factors and are logged; other values are
-#' taken as normalised; then genes or samples are standardised, as the method
-#' needs. `preprocess = NULL` takes the values exactly as given. A fit stores
-#' what was done, and [predict()][predict.Factorization] repeats it.
+#' taken as normalised, and logs lose any shifts of whole samples; then genes or
+#' samples are standardised, as the method needs. `preprocess = NULL` takes the
+#' values exactly as given. A fit stores what was done,
+#' and [predict()][predict.Factorization] repeats it.
 #'
 #' @param ... Any of:
 #' * `normalize`: `"auto"`, `"log"`, `"pearson"` (residuals), `"vst"` or `NULL`.
@@ -95,6 +96,8 @@
 #' * `within`: a column of the sample table, such as the species. Each of its
 #'   groups is normalised and centred by itself.
 #' * `remove`: columns of the sample table to regress out, such as the batch.
+#' * `keep`: columns whose effects `remove` must leave in the data, such as the
+#'   condition. This is the `design` of limma's `removeBatchEffect()`.
 #' * `top_genes`: how many of the most variable genes to keep.
 #'
 #' @return A list of class `PreprocessParam`. Its values are checked when a

@@ -15,6 +15,8 @@ Naming a method makes the fitter take a container's counts.
 \item \code{within}: a column of the sample table, such as the species. Each of its
 groups is normalised and centred by itself.
 \item \code{remove}: columns of the sample table to regress out, such as the batch.
+\item \code{keep}: columns whose effects \code{remove} must leave in the data, such as the
+condition. This is the \code{design} of limma's \code{removeBatchEffect()}.
 \item \code{top_genes}: how many of the most variable genes to keep.
 }}
 }
@@ -25,9 +27,10 @@ fitter uses it.
 \description{
 Pass the result to a fitter as \verb{preprocess =}. Without it, counts lose barely
 detected genes, are divided by size factors and are logged; other values are
-taken as normalised; then genes or samples are standardised, as the method
-needs. \code{preprocess = NULL} takes the values exactly as given. A fit stores
-what was done, and \link[=predict.Factorization]{predict()} repeats it.
+taken as normalised, and logs lose any shifts of whole samples; then genes or
+samples are standardised, as the method needs. \code{preprocess = NULL} takes the
+values exactly as given. A fit stores what was done,
+and \link[=predict.Factorization]{predict()} repeats it.
 }
 \examples{
 preprocessParam(within = "species", top_genes = 2000)

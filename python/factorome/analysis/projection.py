@@ -13,10 +13,10 @@ from factorome.model.expression import Expression, as_expression
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
 from factorome.numerics.matrix.least_squares import sample_scores
-from factorome.numerics.matrix.moments import profile
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
 
 FEWEST_TO_RESCALE = 3
+_ONE_GROUP = "factorome_cohort"
 
 
 def project(
@@ -49,7 +49,8 @@ def project(
         A column of the gene table of the fit, the data or both, to match their genes by. Case is
         ignored where that is unambiguous, and genes of the data that share a symbol are combined.
     layer
-        The layer of an AnnData to use.
+        The layer of an AnnData to use. By default it is the one that was fitted, if the data have
+        it, and otherwise ``"X"``.
 
     Returns
     -------
@@ -64,12 +65,15 @@ def project(
         raise InputError(
             f"{Option('min_coverage')} must be a fraction from 0 to 1, not {min_coverage!r}."
         )
-    if fit.projection.refusal:
-        raise InputError(fit.projection.refusal)
-    expression = _named_as_in(fit, as_expression(data, layer=layer), gene_symbols)
-    model = fit.loadings[fit.prior.in_model] if fit.prior else fit.loadings
-    _coverage(model, expression.genes.index, min_coverage)  # refuse before reading any values
-    prepared = _preprocessed(fit, expression, rescale)
+    prepared = prepared_as_in(
+        fit,
+        data,
+        layer=layer,
+        gene_symbols=gene_symbols,
+        rescale=rescale,
+        min_coverage=min_coverage,
+    )
+    model = _model(fit)
     coverage = _coverage(model, prepared.genes.index, min_coverage)
     if coverage["shared"] < coverage["genes"]:
         warn(_coverage_warning(coverage))
@@ -87,6 +91,34 @@ def project(
     return scores
 
 
+def prepared_as_in(
+    fit: Factorization,
+    data: Any,
+    *,
+    layer: str | None = None,
+    gene_symbols: str | None = None,
+    rescale: bool = False,
+    min_coverage: float = 0.0,
+) -> Prepared:
+    """The data as the fit sees them: its layer, its names for the genes, and its preprocessing."""
+    if fit.projection.refusal:
+        raise InputError(fit.projection.refusal)
+    expression = as_expression(data, layer=layer or _layer_of(fit, data))
+    expression = _named_as_in(fit, expression, gene_symbols)
+    _coverage(_model(fit), expression.genes.index, min_coverage)  # before reading any values
+    return _preprocessed(fit, expression, rescale)
+
+
+def _model(fit: Factorization) -> pd.DataFrame:
+    return fit.loadings[fit.prior.in_model] if fit.prior else fit.loadings
+
+
+def _layer_of(fit: Factorization, data: Any) -> str | None:
+    layer = fit.info["preprocess"].get("layer")
+    has_it = layer and not isinstance(data, pd.DataFrame) and layer in getattr(data, "layers", ())
+    return layer if has_it else None
+
+
 def _named_as_in(
     fit: Factorization, expression: Expression, gene_symbols: str | None
 ) -> Expression:
@@ -100,31 +132,54 @@ def _preprocessed(fit: Factorization, expression: Expression, rescale: bool) -> 
     record = fit.info["preprocess"]
     allow_missing = fit.projection.allows_missing
     if not rescale:
-        return replay(record, fit.support["preprocess"], expression, allow_missing=allow_missing)
+        return replay(
+            record,
+            fit.support["preprocess"],
+            expression,
+            fitted=fit.samples,
+            allow_missing=allow_missing,
+        )
     if len(expression.samples) < FEWEST_TO_RESCALE:
         raise InputError(
             f"{Option('rescale')} needs a cohort of {FEWEST_TO_RESCALE} or more samples, and the "
             f"data have {len(expression.samples)}. Leave it out to use the fit's own preprocessing."
         )
+    table = expression.samples
+    within, remove, keep = (
+        [term["name"] for term in terms if term and _varies(table, term["name"])]
+        for terms in ([record["within"]], record["remove"], record.get("keep", ()))
+    )
+    # Centring in one group is centring the genes.
+    centred = record["within"] and not within and record["scale"] != "genes"
     options = Preprocess(
         normalize=_normalization_of_cohort(record, expression),
         scale=record["scale"],
-        within=record["within"] and record["within"]["name"],
-        remove=[term["name"] for term in record["remove"]],
+        within=within[0] if within else _ONE_GROUP if centred else None,
+        remove=remove,
+        keep=keep if remove or within else None,
     )
+    if centred:
+        expression = replace(expression, samples=table.assign(**{_ONE_GROUP: "all"}))
     shared = replace(expression, mask=expression.genes.index.isin(fit.genes.index))
-    return prepare(shared, options, scale=record["scale"], allow_missing=allow_missing)
+    prepared = prepare(shared, options, scale=record["scale"], allow_missing=allow_missing)
+    return replace(prepared, samples=prepared.samples.drop(columns=_ONE_GROUP, errors="ignore"))
+
+
+def _varies(table: pd.DataFrame, name: str) -> bool:
+    return name in table and table[name].nunique() > 1
 
 
 def _normalization_of_cohort(record: Mapping[str, Any], expression: Expression) -> str | None:
     """Counts are treated as the fit's counts were; a fit of normalised values logs them."""
-    if not record["linear"]:
-        return "auto"
-    return (
-        record["normalize"]
-        if not expression.normalized and profile(expression.values).linear
-        else None
-    )
+    if expression.linear:
+        return record["normalize"] if record["linear"] else "log"
+    if (
+        record["linear"]
+        and record.get("values", "linear") != "linear"
+        and not expression.normalized
+    ):
+        return record["normalize"]  # the user asked for it on values that looked like these
+    return "auto" if record.get("requested") else None
 
 
 def _coverage(model: pd.DataFrame, genes: pd.Index, least: float) -> dict[str, Any]:

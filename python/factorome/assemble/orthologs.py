@@ -22,7 +22,6 @@ from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, dense
-from factorome.numerics.matrix.moments import profile
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -156,7 +155,7 @@ def _reasons_to_leave_out(sizes: np.ndarray, paralogs: str, min_species: int) ->
 
 
 def _paralog_rules(species: Mapping[str, Expression], paralogs: str) -> dict[str, str]:
-    counts = [n for n, e in species.items() if not e.normalized and profile(e.values).linear]
+    counts = [n for n, e in species.items() if e.linear]
     if 0 < len(counts) < len(species):
         warn(
             f"The values of {name_some(counts)} look like counts, and those of "

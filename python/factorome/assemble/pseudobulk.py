@@ -15,7 +15,9 @@ from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression, dropped_table
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
+from factorome.model.value_scale import refuse_mixed_scales
 from factorome.numerics.matrix.group_sums import group_sums
+from factorome.preprocess.given_sizes import GIVEN
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -66,6 +68,8 @@ def pseudobulk(
     min_cells = whole_number(min_cells, "min_cells")
     expression, cells = _values_and_cells(data, layer)
     by = _checked_columns(by, cells)
+    if how == "auto" and not expression.normalized:
+        refuse_mixed_scales(expression.values, cells.index, f"{Setting('how')}")
 
     codes, unlabelled = _group_codes(cells, by)
     members = np.flatnonzero(codes >= 0)
@@ -79,7 +83,10 @@ def pseudobulk(
     # Cells that are left out go to one more group, which is not returned.
     places = np.append(np.where(kept, np.cumsum(kept) - 1, kept.sum()), kept.sum())[codes]
     values, how = _combine(expression, places, sizes[kept], how)
-    constant = _constant_columns(cells.drop(columns=by), places, example[kept])
+    # The cells' size factors are not those of their sums.
+    constant = _constant_columns(
+        cells.drop(columns=by).drop(columns=GIVEN, errors="ignore"), places, example[kept]
+    )
     table = cells.iloc[example[kept]][by + constant].set_axis(groups.index[kept])
     result = annotated(values, _tidied(table, by, sizes[kept]), expression.genes, "the groups")
     result.uns["factorome_pseudobulk"] = {"by": by, "how": how, "min_cells": min_cells}
@@ -101,7 +108,7 @@ def _values_and_cells(data: Any, layer: str | None) -> tuple[Expression, pd.Data
     cells = data.obs.to_memory() if hasattr(data.obs, "to_memory") else data.obs
     slots = {slot: getattr(data, slot) for slot in ("X", "layers", "var", "uns")}
     expression = as_expression(SimpleNamespace(obs=cells[:1], **slots), layer=layer)
-    return expression, cells.reset_index(drop=True)
+    return expression, cells
 
 
 def _checked_columns(by: str | Sequence[str], cells: pd.DataFrame) -> list[str]:
@@ -153,7 +160,7 @@ def _check_levels(groups: pd.DataFrame, sizes: np.ndarray, min_cells: int) -> No
                 f"{fault}, so it would be lost. Give {Setting('min_cells', lost.min())} to keep "
                 f"every {name}, or remove those cells first."
             )
-        warn(f"{fault}, so it is absent from the result. Lower min_cells to keep it.")
+        warn(f"{fault}, so it is absent from the result. Lower {Option('min_cells')} to keep it.")
 
 
 def _combine(
@@ -170,7 +177,7 @@ def _combine(
     if len(infinite := genes[~np.isfinite(total).all(axis=0)]):
         raise InputError(f"Genes {name_some(infinite)} have infinite values. Correct them first.")
     if how == "auto":
-        how = "sum" if summary.linear and not expression.normalized else "mean"
+        how = "sum" if expression.linear else "mean"
     if how == "sum":
         return (np.where(missing > 0, np.nan, total) if missing.any() else total), how
     with np.errstate(invalid="ignore"):

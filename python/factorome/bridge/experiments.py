@@ -13,10 +13,16 @@ import pandas as pd
 from scipy import sparse
 
 from factorome.model.errors import InputError
-from factorome.model.expression import DROPPED_KEY, NORMALIZED_KEY, dropped_table, join_dropped
+from factorome.model.expression import (
+    DROPPED_KEY,
+    NORMALIZED_KEY,
+    dropped_table,
+    join_dropped,
+    normalized_mark,
+)
 from factorome.model.mentions import Option
+from factorome.model.value_scale import is_linear
 from factorome.numerics.matrix.blocks import RowSource
-from factorome.numerics.matrix.moments import profile
 
 
 def build_anndata(
@@ -127,7 +133,7 @@ def anndata_fields(data: Any) -> dict[str, Any]:
         )
     layers = {name: values for name, values in data.layers.items() if name is not None}
     if data.X is not None:
-        counts = not data.uns.get(NORMALIZED_KEY) and profile(RowSource(data.X)).linear
+        counts = not normalized_mark(data.uns) and is_linear(RowSource(data.X))
         name = "counts" if counts else "exprs"
         layers = {"X" if name in layers else name: data.X, **layers}
     return {

@@ -98,6 +98,7 @@ class Preprocessing(TypedDict, total=False):
     scale: Annotated[list[str], option("NAME", "auto, genes, samples, center or none.")]
     within: Annotated[list[str], option("COLUMN", "Normalise and centre within these groups.")]
     remove: Annotated[list[str], option("A,B", "Regress these columns out.")]
+    keep: Annotated[list[str], option("A,B", "Protect these columns' effects from --remove.")]
     top_genes: Annotated[list[str], option("N", "Keep the genes that vary most.")]
     mask_var: Annotated[list[str], option("COLUMN", "Keep the genes that are true in this column.")]
 

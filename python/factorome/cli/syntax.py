@@ -68,6 +68,7 @@ _FOR_EACH_INPUT: dict[str, Any] = {
     "header": number,
     "normalize": _step,
     "remove": names,
+    "keep": names,
     "scale": _step,
     "top_genes": number,
     "within": _step,

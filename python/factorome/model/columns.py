@@ -17,7 +17,8 @@ _QUANTITY = re.compile(
 )
 _LABEL = re.compile(
     r"(?<![a-z])(id|batch|run|lane|plate|chip|slide|flowcell|pool|site|group|cluster|rep|replicate"
-    r"|subject|donor|patient|individual|mouse|animal|litter|cage)(?![a-z])"
+    r"|subject|donor|patient|individual|mouse|animal|litter|cage|species|type"
+    r"|leiden|louvain)(?![a-z])"
 )
 _FEW_LEVELS = 12
 
@@ -90,13 +91,14 @@ def is_quantity(column: pd.Series) -> bool:
     if kind not in "iufmM":
         return False
     distinct = values.nunique()
-    if kind == "m" or 2 * distinct > len(values) + 1:
-        return True
-    if kind == "M":
-        return False
+    repeated = 2 * distinct <= len(values) + 1
+    if kind in "mM":
+        return kind == "m" or not repeated
     if (values.to_numpy(float) != np.floor(values.to_numpy(float))).any():
         return True
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", str(column.name)).lower()
+    if _QUANTITY.search(words):  # as in mouse_age
+        return True
     if _LABEL.search(words):
-        return False
-    return bool(_QUANTITY.search(words)) or distinct > _FEW_LEVELS
+        return distinct == len(values)
+    return not repeated or distinct > _FEW_LEVELS

@@ -1,6 +1,6 @@
 """The one input path: whatever the user passes becomes an ``Expression``."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,13 @@ from scipy import sparse
 
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Phrase, Setting
+from factorome.model.value_scale import is_linear
 from factorome.numerics.matrix.blocks import RowSource
-from factorome.numerics.matrix.moments import profile
 
 NORMALIZED_KEY = "factorome_normalized"
 DROPPED_KEY = "factorome_dropped"
+ASSAY_KEY = "factorome_assay"
+GENE_FACTORS_LAYER = "normalization_factors"
 _DROPPED_COLUMNS = pd.Index(["kind", "name", "reason"])
 _TABLES = Phrase("an AnnData or a samples-by-genes DataFrame", r="a table", shell="one table")
 _TEXT = pd.Index([], dtype=str).dtype
@@ -26,6 +28,8 @@ class Expression:
 
     ``mask`` marks the genes asked for. The others are still in ``values``, because size factors
     need them. ``normalized`` says how the values were normalised, where their source told us.
+    ``layer`` is the layer or assay that they came from. ``gene_factors`` are DESeq2's gene-wise
+    normalisation factors, shaped like the stored values.
     """
 
     values: RowSource
@@ -34,6 +38,13 @@ class Expression:
     dropped: pd.DataFrame
     mask: np.ndarray
     normalized: str | None = None
+    layer: str | None = None
+    gene_factors: Any = None
+
+    @property
+    def linear(self) -> bool:
+        """Whether the values are counts or other amounts, which may be summed and need a log."""
+        return not self.normalized and is_linear(self.values)
 
 
 def dropped_table(
@@ -61,6 +72,7 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
     if isinstance(data, Expression):
         return data
     notes: Any = {}
+    gene_factors = None
     if isinstance(data, pd.DataFrame):
         if layer is not None:
             raise InputError(
@@ -68,7 +80,10 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
             )
         values, genes, samples = data, pd.DataFrame(index=data.columns), _index_table(data.index)
     elif all(hasattr(data, slot) for slot in ("obs", "var", "layers")) and not hasattr(data, "mod"):
-        values, genes, samples, notes = _stored_values(data, layer), data.var, data.obs, data.uns
+        genes, samples, notes = data.var, data.obs, data.uns
+        if layer not in data.layers and layer in ("X", notes.get(ASSAY_KEY)):
+            layer = None
+        values, gene_factors = _stored_values(data, layer), data.layers.get(GENE_FACTORS_LAYER)
     else:
         given = "an array" if hasattr(data, "dims") else type(data).__name__
         raise InputError(
@@ -88,9 +103,18 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
         samples,
         pd.DataFrame(notes[DROPPED_KEY]).astype(str) if DROPPED_KEY in notes else dropped_table(),
         _gene_mask(genes, mask_var),
-        str(notes[NORMALIZED_KEY]) if notes.get(NORMALIZED_KEY) else None,
+        normalized_mark(notes, layer),
+        layer or notes.get(ASSAY_KEY),
+        gene_factors,
     )
     return expression if genes.index.is_unique else _settle_duplicate_genes(expression)
+
+
+def normalized_mark(notes: Mapping[str, Any], layer: str | None = None) -> str | None:
+    """How ``uns`` says that a matrix was normalised. A text speaks of X, a mapping of each."""
+    marks = notes.get(NORMALIZED_KEY)
+    mark = (marks if isinstance(marks, Mapping) else {"X": marks}).get(layer or "X")
+    return str(mark) if mark else None
 
 
 def _index_table(index: pd.Index) -> pd.DataFrame:
@@ -173,7 +197,7 @@ def _gene_mask(genes: pd.DataFrame, mask_var: Any) -> np.ndarray:
 def _settle_duplicate_genes(expression: Expression) -> Expression:
     names = expression.genes.index
     repeats = names.duplicated()
-    if expression.normalized is None and profile(expression.values).linear:
+    if expression.linear:
         codes, _ = pd.factorize(names)
         merge = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
         expression = replace(

@@ -39,7 +39,8 @@ def with_baselines(
         *design.having(Role.BASELINE),
         *design.having(Role.CELL_TYPE, among_modes=True),
     ]
-    groups = [name for name in groups if name not in removed]
+    kept = [options.keep] if isinstance(options.keep, str) else list(options.keep or ())
+    groups = [name for name in groups if name not in removed + kept]
     if not groups:
         return expression, design, options
     samples = expression.samples

@@ -1,10 +1,11 @@
-"""Turn counts into values on an additive scale, against a stored reference."""
+"""Make samples comparable on an additive scale, against a stored reference."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from factorome.numerics.matrix.blocks import (
+    Block,
     Matrix,
     RowSource,
     dense,
@@ -12,12 +13,18 @@ from factorome.numerics.matrix.blocks import (
     take_columns,
     with_data,
 )
-from factorome.numerics.matrix.moments import Profile
+from factorome.numerics.matrix.moments import Profile, evenly_spaced, typical_rows
 from factorome.numerics.stats import counts as count_math
+from factorome.numerics.stats.steady import steady_genes
+from factorome.preprocess.shifts import Shifts, fit_shifts
+from factorome.preprocess.zeros import detection_limit, fills_for_undetected, normalised_for_depth
 
 _TREND_GENES = 2000
 _TREND_LEAST_MEAN = 5.0  # rarer genes say little about dispersion
 _TOP_GENES = 100
+_FEWEST_ANCHORS = 30
+_PROBE_VALUES = 1 << 20
+_ROWS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,10 @@ class Normalizer:
     log_means: np.ndarray  # groups x genes: NaN, but for genes that anchor the median of ratios
     trend: tuple[float, float] = (0.0, 0.0)  # dispersion = a + b / mean
     limit: float = 0.0  # of Pearson residuals
+    counted: np.ndarray | None = None  # groups x genes: those in the library size; None for all
+    shifts: Shifts | None = None  # for logs, which have no method
+    fills: np.ndarray | None = None  # genes: the value for a 0 that means "not detected"
+    steady: bool = False  # whether size factors leave out genes that programmes move
 
     @property
     def zero(self) -> float:
@@ -41,52 +52,160 @@ class Normalizer:
         for group in np.unique(groups):
             rows = groups == group
             part = values if rows.all() else values[rows]
-            sizes[rows] = count_math.size_factors(part, self.means[group], self.log_means[group])
+            counted = None if self.counted is None else self.counted[group]
+            sizes[rows] = count_math.size_factors(
+                part, self.means[group], self.log_means[group], counted
+            )
         return sizes
 
-    def apply(self, values: Matrix, groups: np.ndarray, columns: np.ndarray) -> Matrix:
-        """Normalise a block that holds all genes, and return the given ones in float64."""
-        chosen = take_columns(values, columns)
+    def apply(
+        self, values: Matrix, groups: np.ndarray, columns: np.ndarray, sizes: np.ndarray | None
+    ) -> Block:
+        """Normalise a block that holds all genes, and return the given ones in float64.
+
+        ``sizes`` are the samples' size factors, if they are not to be estimated.
+        """
         if self.method is None:
-            if isinstance(chosen, np.ndarray):
-                return chosen.astype(float, copy=False)
-            return with_data(chosen, chosen.data.astype(float, copy=False))
-        sizes = self.size_factors(values, groups)
+            return self._levelled(values, columns)
+        chosen = take_columns(values, columns)
+        sizes = self.size_factors(values, groups) if sizes is None else sizes
         if self.method == "pearson":
             expected = sizes[:, None] * self.means[:, columns][groups]
-            return count_math.pearson_residuals(dense(chosen), expected, self.trend[0], self.limit)
+            return Block.plain(
+                count_math.pearson_residuals(dense(chosen), expected, self.trend[0], self.limit)
+            )
         scaled = scale_rows(chosen, 1 / sizes)
         entries = scaled if isinstance(scaled, np.ndarray) else scaled.data
         if self.method == "log":
             np.log1p(entries, out=entries)
         else:
             entries[...] = count_math.stabilise_variance(entries, *self.trend)
-        return scaled
+        return Block.plain(scaled)
+
+    def _levelled(self, values: Matrix, columns: np.ndarray) -> Block:
+        """Values that need no log, less each sample's shift."""
+        chosen = take_columns(values, columns)
+        if isinstance(chosen, np.ndarray):
+            block = Block.plain(chosen.astype(float, copy=False))
+        else:
+            block = Block.plain(with_data(chosen, chosen.data.astype(float, copy=False)))
+        if self.shifts is not None:
+            detected = values if self.fills is None else np.where(values == 0, np.nan, values)
+            shifts = self.shifts.coefficients(detected)
+            block = Block(block.values, shifts, self.shifts.basis[columns].T)
+        if self.fills is None:
+            return block
+        return Block.plain(np.where(chosen == 0, self.fills[columns], block.to_dense()))
+
+
+def no_normalizer(genes: int) -> Normalizer:
+    """Leave the values as they are."""
+    return Normalizer(None, *np.zeros((2, 0, genes)))
+
+
+def fit_leveller(source: RowSource, seen: Profile, groups: np.ndarray) -> Normalizer:
+    """For logs: the shifts of whole samples, and what stands in for "not detected"."""
+    plain = no_normalizer(source.shape[1])
+    rows = _probe_rows(seen, np.ones(len(groups), bool))
+    block = source.take(rows)
+    if normalised_for_depth(block):
+        return plain
+    values = dense(block)
+    limit = detection_limit(values)
+    if limit is None:
+        return replace(plain, shifts=fit_shifts(values, groups[rows]))
+    zero = values == 0
+    values = np.where(zero, np.nan, values)
+    shifts = fit_shifts(values, groups[rows])
+    if shifts is not None:
+        values -= shifts.coefficients(values) @ shifts.basis.T
+    return replace(plain, shifts=shifts, fills=fills_for_undetected(values, zero, limit))
 
 
 def fit_normalizer(
-    method: str | None, source: RowSource, seen: Profile, groups: np.ndarray
+    method: str, source: RowSource, seen: Profile, groups: np.ndarray, unit: float = 1.0
 ) -> Normalizer:
-    """Take the reference, and the dispersion trend if the method needs one, from the data."""
-    if method is None:
-        return Normalizer(None, *np.zeros((2, 0, source.shape[1])))
+    """For counts: the reference, and the dispersion trend if the method needs one.
+
+    The reference is in multiples of ``unit``, so the size factors take values there too.
+    """
     filled = seen.sample_detected > 0
     members = np.bincount(groups[filled], minlength=len(seen.total))[:, None]
     observed = np.maximum(members - seen.missing, seen.detected)
-    anchors = (seen.detected == members) & (members > 0) & (method != "pearson")
+    means = np.maximum(seen.total, 0) / np.maximum(observed, 1) / unit
+    anchors = (seen.detected == members) & (members > 0) & (seen.lowest >= 0)
     # In single cells a handful of genes are never zero, and their median would be a poor guide.
-    anchors[anchors.sum(axis=1) < 0.1 * np.count_nonzero(seen.detected, axis=1)] = False
-    log_means = _log_totals(source, groups, anchors) / np.maximum(members, 1)
-    normalizer = Normalizer(method, seen.total / np.maximum(observed, 1), log_means)
+    anchors[_too_few(anchors, seen) | (method == "pearson")] = False
+    log_means = _log_totals(source, groups, anchors) / np.maximum(members, 1) - np.log(unit)
+    normalizer = _on_steady_genes(Normalizer(method, means, log_means), source, seen, groups)
     if method == "log":
         return normalizer
     means = members[:, 0] @ normalizer.means / members.sum()
     columns = _trend_genes(method, means)
-    dispersions = _dispersions(normalizer, source, groups, filled, columns)
+    dispersions = _dispersions(normalizer, source, groups, filled, columns, unit)
     if method == "vst":
         return replace(normalizer, trend=count_math.dispersion_trend(means[columns], dispersions))
     trend = max(float(np.quantile(dispersions, 0.25)), 0.0), 0.0  # genes with little biology
     return replace(normalizer, trend=trend, limit=float(np.sqrt(filled.sum())))
+
+
+def _too_few(genes: np.ndarray, seen: Profile) -> np.ndarray:
+    """The groups in which these genes are under a tenth of the detected ones."""
+    return np.asarray(genes.sum(axis=1) < 0.1 * np.count_nonzero(seen.detected, axis=1))
+
+
+def _probe_rows(seen: Profile, among: np.ndarray) -> np.ndarray:
+    """The samples that steady genes are sought in: 256, or fewer if the genes are many."""
+    return typical_rows(seen, among, int(np.clip(_PROBE_VALUES // len(seen.lowest), 64, 256)))
+
+
+def _on_steady_genes(
+    normalizer: Normalizer, source: RowSource, seen: Profile, groups: np.ndarray
+) -> Normalizer:
+    """Take size factors from the steady genes, in each group where the others would bias them."""
+    log_means = normalizer.log_means.copy()
+    counted = np.ones(log_means.shape, bool)
+    anchors = ~np.isnan(log_means)
+    # A rising programme is overrepresented among the genes that are never zero, so others join.
+    eligible = (anchors | (normalizer.means >= 0.5)) & (seen.missing == 0)
+    shallow = _too_few(anchors | (normalizer.means >= 1), seen)
+    for group in np.flatnonzero(eligible.any(axis=1) & ~shallow):
+        rows, columns = _probe_rows(seen, groups == group), np.flatnonzero(eligible[group])
+        pieces = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+        logs = np.vstack(
+            [_logs(normalizer, source.take(part), groups[part], columns) for part in pieces]
+        )
+        logs -= logs.mean(axis=0)
+        steady = np.zeros(len(seen.lowest), bool)
+        steady[columns[_steady_if_biased(logs)]] = True
+        if np.count_nonzero(steady & anchors[group]) >= _FEWEST_ANCHORS:
+            log_means[group, ~steady] = np.nan
+        elif steady.any():
+            log_means[group], counted[group] = np.nan, steady
+    if not counted.all():
+        normalizer = replace(normalizer, counted=counted, steady=True)
+    if not np.array_equal(log_means, normalizer.log_means, equal_nan=True):
+        normalizer = replace(normalizer, log_means=log_means, steady=True)
+    return normalizer
+
+
+def _logs(
+    normalizer: Normalizer, block: Matrix, groups: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """``log1p`` of these genes over the usual size factors, in single precision."""
+    logs = np.maximum(dense(take_columns(block, columns)), 0, dtype=np.float32)
+    logs /= normalizer.size_factors(block, groups).astype(np.float32)[:, None]
+    return np.asarray(np.log1p(logs, out=logs))
+
+
+def _steady_if_biased(centred: np.ndarray) -> np.ndarray:
+    """The steady genes if the usual size factors have made them seem to move, and else none."""
+    steady, patterns = steady_genes(centred, np.ones((centred.shape[1], 1)))
+    some = centred[:, evenly_spaced(np.flatnonzero(steady), _TREND_GENES)]
+    # In standard errors of one gene's slope, against what choosing fewer genes does by chance.
+    seeming = np.linalg.norm(some.mean(axis=1) @ patterns)
+    by_chance = 3 * np.sqrt(patterns.shape[1] / some.shape[1])
+    return np.asarray(steady & (seeming > np.median(some.std(axis=0)) * max(by_chance, 0.25)))
 
 
 def _log_totals(source: RowSource, groups: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -119,6 +238,7 @@ def _dispersions(
     groups: np.ndarray,
     filled: np.ndarray,
     columns: np.ndarray,
+    unit: float,
 ) -> np.ndarray:
     """Moment estimates of these genes' dispersions, within the groups."""
     indicators = np.eye(len(normalizer.means))
@@ -130,7 +250,7 @@ def _dispersions(
         observed = ~np.isnan(scaled) & filled[rows, None]
         scaled = np.where(observed, scaled, 0.0)
         member = indicators[groups[rows]].T
-        sums += [member @ part for part in (observed, scaled, scaled**2, scaled / sizes)]
+        sums += [member @ part for part in (observed, scaled, scaled**2, scaled * unit / sizes)]
     count, total, squares, poisson = sums
     mean = total / np.maximum(count, 1)
     excess = squares - total * mean - poisson * (1 - 1 / np.maximum(count, 1))

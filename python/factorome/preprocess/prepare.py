@@ -1,7 +1,7 @@
 """Choose the preprocessing, fit it to the data, and replay it on new samples."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,23 +11,25 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, dropped_table, join_dropped
 from factorome.model.mentions import Option, Phrase, Setting
+from factorome.model.value_scale import Scale, judge_scale, refuse_mixed_scales
 from factorome.numerics.matrix.blocks import BlockMatrix
-from factorome.numerics.matrix.moments import Profile, profile, regress_genes
-from factorome.preprocess.covariates import centres_genes, describe_term, design_matrix, group_codes
+from factorome.numerics.matrix.moments import Profile, profile
+from factorome.preprocess.amounts import unit_of, with_gene_factors
+from factorome.preprocess.covariates import describe_term, design_matrix, group_codes
 from factorome.preprocess.frozen_vst import ZERO, stabilised, with_vst
-from factorome.preprocess.normalize import Normalizer, fit_normalizer
+from factorome.preprocess.gene_effects import fit_transform
+from factorome.preprocess.given_sizes import GIVEN, at_fit, at_replay
+from factorome.preprocess.normalize import Normalizer, fit_leveller, fit_normalizer, no_normalizer
+from factorome.preprocess.protection import with_protection
+from factorome.preprocess.same_scale import check_same_scale, sketch
 from factorome.preprocess.screening import check_values, gene_faults, screen_samples
+from factorome.preprocess.steps import NORMALIZE_STEPS, SCALE_STEPS, describe_steps
 from factorome.preprocess.transform import Samples, Transform
 
 logger = logging.getLogger(__name__)
 
 _ALLOWED = Phrase('"auto", None or a Preprocess', '"auto", NULL or a preprocessParam()', "auto")
-_NORMALIZE_STEPS = {"log": "log1p", "pearson": "Pearson residuals", "vst": "variance stabilised"}
-_SCALE_STEPS = {
-    "genes": "genes standardised",
-    "samples": "samples standardised",
-    "center": "genes centred",
-}
+_AS_GIVEN = str(Setting("normalize", None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,8 @@ class Preprocess:
     normalize
         ``"log"`` divides counts by size factors and takes ``log1p``; ``"pearson"`` gives
         negative-binomial residuals; ``"vst"`` stabilises the variance as DESeq2 does; ``None``
-        leaves the values. ``"auto"`` is ``"log"`` for data on a linear scale, else ``None``.
+        leaves the values. ``"auto"`` is ``"log"`` for data on a linear scale; from logs it removes
+        any shifts of whole samples.
     scale
         Standardise ``"genes"`` or ``"samples"``, ``"center"`` the genes, or ``None``.
         ``"auto"`` is the method's own choice.
@@ -47,8 +50,11 @@ class Preprocess:
         A column of the sample table, such as the species. Each group is normalised and centred
         by itself. ``"auto"`` is the method's own choice, and ``None`` is no column.
     remove
-        Columns of the sample table to regress out. Numbers are slopes: store a batch number as
-        text or as a category.
+        Columns of the sample table to regress out. Text, and a few repeated whole numbers or dates,
+        are groups. Other numbers, and those named as a quantity such as ``age``, are slopes.
+    keep
+        Columns whose effects ``remove`` must leave in the data, such as the condition. This is
+        the ``design`` of limma's ``removeBatchEffect``.
     top_genes
         Keep this many genes, those that vary most after the steps above.
     """
@@ -57,10 +63,11 @@ class Preprocess:
     scale: str | None = "auto"
     within: str | None = "auto"
     remove: str | Sequence[str] | None = None
+    keep: str | Sequence[str] | None = None
     top_genes: int | None = None
 
     def __post_init__(self) -> None:
-        for name, steps in (("normalize", _NORMALIZE_STEPS), ("scale", _SCALE_STEPS)):
+        for name, steps in (("normalize", NORMALIZE_STEPS), ("scale", SCALE_STEPS)):
             value, choices = getattr(self, name), ["auto", *steps, None]
             if value not in choices:
                 raise InputError(f"{Option(name)} must be one of {choices}, not {value!r}.")
@@ -68,8 +75,18 @@ class Preprocess:
             raise InputError(
                 f"{Option('within')} must name one column of the sample table: {self.within!r}."
             )
-        if not isinstance(self.remove, str | None):
-            object.__setattr__(self, "remove", tuple(self.remove))
+        for name in ("remove", "keep"):
+            value = getattr(self, name)
+            if not isinstance(value, str | Iterable | None):
+                raise InputError(
+                    f"{Option(name)} must name columns of the sample table: {value!r}."
+                )
+            if not isinstance(value, str | None):
+                object.__setattr__(self, name, tuple(value))
+        if self.keep and not (self.remove or self.within not in (None, "auto")):
+            raise InputError(
+                f"{Option('keep')} protects columns from {Option('remove')}, which is not given."
+            )
         if self.top_genes is not None:
             object.__setattr__(
                 self, "top_genes", whole_number(self.top_genes, "top_genes", least=2)
@@ -105,35 +122,44 @@ def prepare(
 ) -> Prepared:
     """Screen and preprocess the data. ``scale`` is what ``"auto"`` means to the calling method."""
     options = as_preprocess(preprocess)
+    if options.normalize:
+        expression = with_gene_factors(expression)
     table = expression.samples
-    removed = [options.remove] if isinstance(options.remove, str) else options.remove or ()
     grouping = None if options.within == "auto" else options.within
     within = describe_term(table, grouping, "within") if grouping else None
     groups = group_codes(table, within)
     seen = profile(expression.values, groups)
     check_values(expression, seen, allow_missing=allow_missing)
     kept, empty = screen_samples(expression, seen)
-    normalizer = fit_normalizer(
-        _normalization(options, expression, seen), expression.values, seen, groups
-    )
-    record: dict[str, Any] = {
-        "normalize": normalizer.method,
-        "source": expression.normalized,
-        "linear": not expression.normalized and (seen.linear or normalizer.method is not None),
-        "median_of_ratios": bool(np.isfinite(normalizer.log_means).any()),
-        "dispersion_trend": list(normalizer.trend),
-        "limit": normalizer.limit,
+    normalizer, record = _normalization(options, expression, seen, groups)
+    record |= {
+        "layer": expression.layer,
         "scale": scale if options.scale == "auto" else options.scale,
         "within": within,
-        "remove": [describe_term(table, name, "remove") for name in removed],
+        "remove": _terms(table, options.remove, "remove"),
+        "keep": _terms(table, options.keep, "keep"),
         "top_genes": options.top_genes,
     }
-    record["steps"] = _steps(record)
+    samples = _samples(expression, record, kept, seen, normalizer)
+    if record["own_size_factors"]:
+        sizes, table = at_fit(table, samples.estimated_sizes(normalizer))
+        samples = replace(samples, sizes=sizes)
+    faults = gene_faults(seen, counts=normalizer.method is not None, unit=record["unit"])
+    if normalizer.fills is not None:
+        faults[np.isnan(normalizer.fills) & (faults == "")] = "barely detected"
+    record["keep"] = with_protection(table, record, samples, normalizer, faults == "")
+    record["steps"] = describe_steps(record)
     logger.info("Preprocessing: %s.", "; ".join(record["steps"]))
 
-    samples = _samples(expression, record, kept, seen)
-    faults = gene_faults(seen, counts=normalizer.method is not None)
-    transform, faults = _fit_transform(normalizer, samples, record, expression.mask, faults, seen)
+    idle = normalizer.shifts is not None and not record["shifts"]  # they wait for new samples
+    active = replace(normalizer, shifts=None) if idle else normalizer
+    transform, faults = fit_transform(active, samples, table, record, expression.mask, faults, seen)
+    sketched, record["ranges"] = (
+        ({}, {})
+        if record["linear"]
+        else sketch(expression.values, seen, zero_is_missing=normalizer.fills is not None)
+    )
+    state = replace(transform, normalizer=normalizer).to_frame(expression.genes.index, sketched)
     faulty = expression.mask & (faults != "")
     left_out = dropped_table("gene", expression.genes.index[faulty], faults[faulty])
     return Prepared(
@@ -142,7 +168,7 @@ def prepare(
         table[kept],
         join_dropped([expression.dropped, empty, left_out]),
         record,
-        with_vst(transform.to_frame(expression.genes.index), expression),
+        with_vst(state, expression),
         bool(seen.missing[:, transform.columns].any()),
     )
 
@@ -152,12 +178,16 @@ def replay(
     state: pd.DataFrame,
     expression: Expression,
     *,
+    fitted: pd.DataFrame | None = None,
     allow_missing: bool = False,
 ) -> Prepared:
     """Apply a fit's preprocessing to new samples, on the genes they share, in the fit's order.
 
     The genes must have the fit's names. Each sample's result depends on that sample alone.
+    ``fitted`` is the fit's sample table, which puts the data's own size factors on its scale.
     """
+    if record["normalize"] or ZERO in state:
+        expression = with_gene_factors(expression)
     positions = expression.genes.index.get_indexer(state.index)
     shared, positions = state[positions >= 0], positions[positions >= 0]
     transform = Transform.from_frame(record, shared)
@@ -168,18 +198,23 @@ def replay(
             f"{name_some(expression.genes.index[:3])}."
         )
     seen = profile(expression.values)
-    if ZERO in state and seen.linear and not expression.normalized:
+    if not expression.normalized and record.get("requested"):
+        refuse_mixed_scales(expression.values, expression.samples.index, "each kind alone", seen)
+    if ZERO in state and expression.linear:
         expression = stabilised(expression, state)
         seen = profile(expression.values)
     used = positions[transform.columns]
     mask = np.isin(np.arange(len(expression.genes)), used)
     check_values(replace(expression, mask=mask), seen, allow_missing=allow_missing)
-    _check_same_scale(record, expression, seen)
     kept, empty = screen_samples(expression, seen)
+    check_same_scale(record, state, expression, seen)
     unmoved = np.array_equal(positions, np.arange(len(expression.genes)))
-    samples = replace(
-        _samples(expression, record, kept, seen), columns=None if unmoved else positions
-    )
+    samples = _samples(expression, record, kept, seen, transform.normalizer)
+    samples = replace(samples, columns=None if unmoved else positions)
+    if record["normalize"] and (GIVEN in expression.samples or record.get("own_size_factors")):
+        estimated = samples.estimated_sizes(transform.normalizer)
+        fitted = pd.DataFrame() if fitted is None else fitted
+        samples = replace(samples, sizes=at_replay(expression.samples, estimated, fitted))
     return Prepared(
         transform.matrix(samples),
         expression.genes.iloc[used],
@@ -191,103 +226,69 @@ def replay(
     )
 
 
-def _normalization(options: Preprocess, expression: Expression, seen: Profile) -> str | None:
-    if options.normalize == "auto":
-        return "log" if seen.linear and not expression.normalized else None
-    if options.normalize and (expression.normalized or seen.lowest.min() < 0):
+def _terms(table: pd.DataFrame, names: str | Sequence[str] | None, role: str) -> list[Any]:
+    listed = [names] if isinstance(names, str) else names or ()
+    return [describe_term(table, name, role) for name in listed]
+
+
+def _normalization(
+    options: Preprocess, expression: Expression, seen: Profile, groups: np.ndarray
+) -> tuple[Normalizer, dict[str, Any]]:
+    """The first step, which suits the scale of the values, and its part of the record."""
+    source, method = expression.values, options.normalize
+    values = Scale.ADDITIVE if expression.normalized else judge_scale(source)
+    linear, negative = values is Scale.LINEAR, bool(seen.lowest.min() < 0)
+    if method and not expression.normalized:
+        refuse_mixed_scales(source, expression.samples.index, _AS_GIVEN, seen)
+    if method == "auto":
+        method = "log" if linear else None
+    elif method and (expression.normalized or (negative and not linear)):
         evidence = expression.normalized or "they hold negative values"
         raise InputError(
-            f"{Setting('normalize', options.normalize)} needs counts, and these data are already "
+            f"{Setting('normalize', method)} needs counts, and these data are already "
             f"normalised ({evidence}). Pass the counts, or leave {Option('normalize')} out."
         )
-    return options.normalize
-
-
-def _check_same_scale(record: Mapping[str, Any], expression: Expression, seen: Profile) -> None:
-    linear = seen.linear and not expression.normalized
-    if record["linear"] and not linear and (expression.normalized or not seen.whole):
-        raise InputError(
-            "The fit was made from counts, but the new values look already normalised. "
-            "Pass their counts."
-        )
-    if linear and not record["linear"]:
-        raise InputError(
-            "The fit was made from normalised values, but the new ones look like counts. "
-            "Normalise them as the fit's data were."
-        )
+    unit = unit_of(source, seen) if method and linear else 1.0
+    if method:
+        normalizer = fit_normalizer(method, source, seen, groups, unit)
+    elif options.normalize and values is Scale.ADDITIVE and not expression.normalized:
+        normalizer = fit_leveller(source, seen, groups)
+    else:
+        normalizer = no_normalizer(source.shape[1])
+    least_shift = normalizer.shifts.least if normalizer.shifts else 0.0
+    return normalizer, {
+        "requested": options.normalize,
+        "normalize": method,
+        "source": expression.normalized,
+        "values": str(values),
+        "whole": seen.whole,
+        "linear": linear or method is not None,
+        "unit": unit,
+        "floored": bool(method) and negative,
+        "own_size_factors": bool(method) and GIVEN in expression.samples,
+        "median_of_ratios": bool(np.isfinite(normalizer.log_means).any()),
+        "steady_genes": normalizer.steady,
+        "shifts": normalizer.shifts is not None and not least_shift,
+        "least_shift": least_shift,
+        "undetected": normalizer.fills is not None,
+        "dispersion_trend": list(normalizer.trend),
+        "limit": normalizer.limit,
+    }
 
 
 def _samples(
-    expression: Expression, record: Mapping[str, Any], kept: np.ndarray, seen: Profile
+    expression: Expression,
+    record: Mapping[str, Any],
+    kept: np.ndarray,
+    seen: Profile,
+    normalizer: Normalizer,
 ) -> Samples:
+    needs_dense = normalizer.method == "pearson" or normalizer.fills is not None
     return Samples(
         expression.values,
         kept,
         group_codes(expression.samples, record["within"]),
         design_matrix(expression.samples, record["within"], record["remove"]),
-        as_dense=record["normalize"] == "pearson" or bool(seen.missing.any()),
+        as_dense=needs_dense or bool(seen.missing.any()),
+        floored=normalizer.method is not None and bool(seen.lowest.min() < 0),
     )
-
-
-def _fit_transform(
-    normalizer: Normalizer,
-    samples: Samples,
-    record: Mapping[str, Any],
-    mask: np.ndarray,
-    faults: np.ndarray,
-    seen: Profile,
-) -> tuple[Transform, np.ndarray]:
-    """Estimate each gene's offsets and spread. Adds the genes that this drops to ``faults``."""
-    scale, faults = record["scale"], faults.copy()
-    columns = _usable(mask, faults)
-    centred = centres_genes(record)
-    if not (centred or record["remove"] or record["top_genes"] or normalizer.zero):
-        return Transform(normalizer, columns, None, None, scale == "samples"), faults
-    blocks = (
-        (design, normalizer.apply(values, groups, columns))
-        for values, groups, design in map(samples.read, samples.slices())
-    )
-    effects, spread = regress_genes(blocks, has_missing=bool(seen.missing[:, columns].any()))
-    if not centred:
-        # The covariates' effects go, and each gene keeps its mean.
-        shares = samples.design[samples.kept].mean(axis=0)
-        effects[0] = -normalizer.zero - shares[1:] @ effects[1:]
-    if record["top_genes"]:
-        ranked = columns[np.argsort(-spread, kind="stable")]
-        faults[ranked[record["top_genes"] :]] = "not among the most variable"
-    faults[columns[spread == 0]] = "constant after preprocessing"
-    left = faults[columns] == ""
-    transform = Transform(
-        normalizer,
-        _usable(mask, faults),
-        effects[:, left],
-        spread[left] if scale == "genes" else None,
-        scale == "samples",
-    )
-    return transform, faults
-
-
-def _usable(mask: np.ndarray, faults: np.ndarray) -> np.ndarray:
-    columns = np.flatnonzero(mask & (faults == ""))
-    if len(columns) < 2:
-        counts = pd.Series(faults[mask & (faults != "")]).value_counts()
-        lost = "".join(f"; {count:,} {fault}" for fault, count in counts.items())
-        raise InputError(
-            f"A fit needs two or more genes that vary across samples: {len(columns)} found{lost}."
-        )
-    return columns
-
-
-def _steps(record: Mapping[str, Any]) -> list[str]:
-    """What was done, in words."""
-    if record["normalize"]:
-        sizes = "median of ratios" if record["median_of_ratios"] else "library size"
-        steps = [f"size factors by {sizes}", _NORMALIZE_STEPS[record["normalize"]]]
-    else:
-        steps = [record["source"] or "values taken as normalised"]
-    if record["within"]:
-        steps.append(f"centred within each {record['within']['name']}")
-    steps += [f"{term['name']} regressed out" for term in record["remove"]]
-    if record["top_genes"]:
-        steps.append(f"the {record['top_genes']:,} most variable genes kept")
-    return [*steps, _SCALE_STEPS[record["scale"]]] if record["scale"] else steps

@@ -41,18 +41,18 @@ def screen_samples(expression: Expression, seen: Profile) -> tuple[np.ndarray, p
     return kept, dropped_table("sample", empty, "empty")
 
 
-def gene_faults(seen: Profile, *, counts: bool) -> np.ndarray:
+def gene_faults(seen: Profile, *, counts: bool, unit: float = 1.0) -> np.ndarray:
     """Why each gene cannot be used, or ``""``.
 
     Counts must be detected in a tenth of the samples, which is held between 3 and 10 samples so
-    that the markers of rare cell types survive.
+    that the markers of rare cell types survive. ``unit`` is the value of one count.
     """
     faults = np.full(len(seen.lowest), "", dtype=object)
     detected = seen.detected.sum(axis=0)
     if counts:
         samples = np.count_nonzero(seen.sample_detected)
         least = min(int(np.clip(np.ceil(samples / 10), 3, 10)), max(samples // 2, 1))
-        faults[(detected < least) | (seen.total.sum(axis=0) < LEAST_TOTAL_COUNT)] = (
+        faults[(detected < least) | (seen.total.sum(axis=0) < LEAST_TOTAL_COUNT * unit)] = (
             "barely detected"
         )
     faults[seen.lowest == seen.highest] = "constant"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,20 @@ from factorome.numerics.matrix.blocks import (
 )
 from factorome.numerics.matrix.moments import sample_moments
 from factorome.preprocess.normalize import Normalizer
+from factorome.preprocess.shifts import Shifts
+
+
+class Rows(NamedTuple):
+    """A block of samples as read."""
+
+    values: Matrix
+    groups: np.ndarray
+    design: np.ndarray
+    sizes: np.ndarray | None
+
+    def normalised(self, normalizer: Normalizer, columns: np.ndarray) -> Block:
+        """These genes after the first step."""
+        return normalizer.apply(self.values, self.groups, columns, self.sizes)
 
 
 @dataclass(frozen=True)
@@ -32,14 +46,16 @@ class Samples:
     design: sparse.csr_array
     as_dense: bool
     columns: np.ndarray | None = None  # the source's genes that the transform knows
+    sizes: np.ndarray | None = None  # size factors that came with the data
+    floored: bool = False  # whether negative values are taken as 0
 
     def slices(self) -> list[slice]:
         """Row ranges of the source that hold a kept sample."""
         slices = self.source.slices(as_dense=self.as_dense)
         return [rows for rows in slices if self.kept[rows].any()]
 
-    def read(self, rows: slice) -> tuple[Matrix, np.ndarray, np.ndarray]:
-        """The values, groups and design rows of the kept samples in this range."""
+    def read(self, rows: slice) -> Rows:
+        """The kept samples in this range."""
         values, kept = self.source.read(rows), self.kept[rows]
         if self.columns is not None:
             values = values[:, self.columns]
@@ -47,7 +63,23 @@ class Samples:
             values = values[kept]
         if self.as_dense:
             values = dense(values)
-        return values, self.groups[rows][kept], self.design[rows].toarray()[kept]
+        if self.floored:
+            values = (
+                np.maximum(values, 0)
+                if isinstance(values, np.ndarray)
+                else with_data(values, np.maximum(values.data, 0))
+            )
+        sizes = None if self.sizes is None else self.sizes[rows][kept]
+        return Rows(values, self.groups[rows][kept], self.design[rows].toarray()[kept], sizes)
+
+    def estimated_sizes(self, normalizer: Normalizer) -> np.ndarray:
+        """Every sample's size factor as its counts show it; 1 for those that are not kept."""
+        sizes = np.ones(len(self.kept))
+        blocks = map(self.read, self.slices())
+        sizes[self.kept] = np.concatenate(
+            [normalizer.size_factors(rows.values, rows.groups) for rows in blocks]
+        )
+        return sizes
 
 
 @dataclass(frozen=True)
@@ -67,14 +99,17 @@ class Transform:
         return BlockMatrix(
             (ends[-1], len(self.columns)),
             [slice(start, stop) for start, stop in pairwise(ends)],
-            lambda i: self._block(*samples.read(slices[i])),
+            lambda i: self._block(samples.read(slices[i])),
             samples.source.sparse and not samples.as_dense,
             samples.source.in_memory,
         )
 
-    def _block(self, raw: Matrix, groups: np.ndarray, design: np.ndarray) -> Block:
-        values = self.normalizer.apply(raw, groups, self.columns)
-        block = Block.plain(values) if self.effects is None else Block(values, design, self.effects)
+    def _block(self, rows: Rows) -> Block:
+        block = values, left, right = rows.normalised(self.normalizer, self.columns)
+        if self.effects is not None and left.shape[1]:
+            block = Block(values, np.hstack([left, rows.design]), np.vstack([right, self.effects]))
+        elif self.effects is not None:
+            block = Block(values, rows.design, self.effects)
         if isinstance(values, np.ndarray):
             values = block.to_dense()
             block = Block.plain(values if self.spread is None else values / self.spread)
@@ -83,13 +118,19 @@ class Transform:
             block = Block(values, block.left, block.right / self.spread)
         return _standardise_samples(block) if self.scale_samples else block
 
-    def to_frame(self, genes: pd.Index) -> pd.DataFrame:
-        """The per-gene state, over all the genes that size factors use."""
+    def to_frame(self, genes: pd.Index, extra: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """The per-gene state, over all the genes that size factors use, with further columns."""
         used = np.zeros(len(genes), bool)
         used[self.columns] = True
-        state: dict[str, np.ndarray] = {"used": used}
+        state: dict[str, np.ndarray] = {"used": used, **extra}
         state |= {f"mean_{i}": row for i, row in enumerate(self.normalizer.means)}
         state |= {f"log_mean_{i}": row for i, row in enumerate(self.normalizer.log_means)}
+        if self.normalizer.counted is not None:
+            state |= {f"counted_{i}": row for i, row in enumerate(self.normalizer.counted)}
+        if self.normalizer.shifts is not None:
+            state |= self.normalizer.shifts.to_columns()
+        if self.normalizer.fills is not None:
+            state["fill"] = self.normalizer.fills
         for name, rows in (("effect", self.effects), ("spread", self.spread)):
             for i, row in enumerate(() if rows is None else np.atleast_2d(rows)):
                 state[f"{name}_{i}"] = np.zeros(len(genes))
@@ -106,10 +147,19 @@ class Transform:
         columns = np.flatnonzero(state["used"])
         effects, spread = stored("effect")[:, columns], stored("spread")[:, columns]
         a, b = record["dispersion_trend"]
+        counted = stored("counted") > 0
+        normalizer = Normalizer(
+            record["normalize"],
+            stored("mean"),
+            stored("log_mean"),
+            (a, b),
+            record["limit"],
+            counted if len(counted) and counted.any(axis=1).all() else None,
+            Shifts.from_frame(state, record.get("least_shift", 0.0)),
+            state["fill"].to_numpy(float) if "fill" in state else None,
+        )
         return cls(
-            Normalizer(
-                record["normalize"], stored("mean"), stored("log_mean"), (a, b), record["limit"]
-            ),
+            normalizer,
             columns,
             effects if len(effects) else None,
             spread[0] if len(spread) else None,

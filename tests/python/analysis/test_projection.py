@@ -124,3 +124,64 @@ def test_fits_of_several_inputs_refuse(problem):
     with pytest.raises(fo.InputError) as refusal:
         fo.project(fit, table)
     assert str(refusal.value) == fit.info["projection"]["refusal"]
+
+
+@pytest.fixture(scope="module")
+def cohorts():
+    """Two cohorts of log2 values. The second has its own biology and gene-wise batch effects."""
+    rng = np.random.default_rng(0)
+    values = problems.planted(80, 600, [60, 90])[0] / 2 + rng.normal(8, 2, 600)
+    return values[:40], values[40:] * 1.05 + rng.normal(0, 0.4, 600)
+
+
+@pytest.mark.parametrize("scale", ["genes", "samples"])
+def test_other_units_are_refused_and_another_cohort_is_not(cohorts, scale):
+    old, new = cohorts
+    fit = fo.pca(old, rank=3, resamples=0, preprocess=fo.Preprocess(scale=scale))
+    np.testing.assert_allclose(fo.project(fit, new[:1]), fo.project(fit, new)[:1], atol=1e-9)
+    by_sample = (new.T - new.T.mean()) / new.T.std()
+    for other in (new * np.log(2), new * np.log10(2), (new - new.mean()) / new.std(), by_sample.T):
+        for part in (other, other[:1]):
+            with pytest.raises(fo.InputError, match=r"not on the scale.*rescale=True"):
+                fo.project(fit, part)
+    with pytest.raises(fo.InputError, match=r"look like counts.*rescale=True"):
+        fo.project(fit, 2**new)
+    rescaled = [fo.project(fit, x, rescale=True) for x in (new, new * np.log(2))]
+    np.testing.assert_allclose(*rescaled, atol=1e-6)
+
+
+def test_a_fit_remembers_its_layer(problem):
+    data = problem[0].copy()
+    data.layers["spliced"], data.X = data.X, data.X[::-1]
+    fit = fo.pca(data, rank=3, resamples=0, layer="spliced")
+    np.testing.assert_allclose(fo.project(fit, data), fit.scores, atol=1e-6)
+    np.testing.assert_allclose(fo.project(fit, problem[0]), fit.scores, atol=1e-6)
+    np.testing.assert_allclose(fo.project(fit, data, layer="X"), fit.scores[::-1], atol=1e-6)
+
+
+@pytest.mark.parametrize("option", ["remove", "within"])
+def test_rescaling_does_not_need_the_fitted_batches(problem, option):
+    recipe = fo.Preprocess(scale="center", **{option: "subject"})
+    fit = fo.pca(problem[0], rank=2, resamples=0, preprocess=recipe)
+    one_batch = problem[0][:6]
+    scores = fo.project(fit, one_batch.to_df(), rescale=True)
+    np.testing.assert_allclose(scores, fo.project(fit, one_batch, rescale=True), atol=1e-9)
+    assert scores.corrwith(fit.scores[:6]).min() > 0.95
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gene_wise", [False, True])
+def test_the_data_s_own_size_factors_serve_the_fit_and_the_projection(problem, gene_wise):
+    data, rng = problem[0].copy(), np.random.default_rng(0)
+    factors = np.exp(rng.normal(0, 0.5, data.shape if gene_wise else (48, 1)))
+    factors *= np.exp(rng.normal(0, 0.5, (48, 1)))
+    factors /= np.exp(np.log(factors).mean())
+    if gene_wise:
+        data.layers["normalization_factors"] = factors
+    else:
+        data.obs["factorome_size_factor"] = factors[:, 0]
+    fit = fo.pca(data, rank=2, resamples=0, preprocess=fo.Preprocess(scale="center"))
+    logs = np.log1p(data.X / factors)
+    expected = (logs - logs.mean(axis=0)) @ fit.loadings.to_numpy()
+    np.testing.assert_allclose(fit.scores, expected, rtol=0.02, atol=0.05)
+    np.testing.assert_allclose(fo.project(fit, data[7:8]), fit.scores[7:8], atol=1e-6)

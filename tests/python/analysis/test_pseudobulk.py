@@ -86,7 +86,7 @@ def test_unsorted_indices_and_duplicate_genes_give_the_same_sums(cells):
 
 def test_a_layer_and_a_mark_of_normalisation_are_honoured(cells):
     cells.layers["twice"] = 2 * cells.X
-    cells.uns["factorome_normalized"] = "residuals"
+    cells.uns["factorome_normalized"] = {"twice": "residuals"}
     bulk = fo.pseudobulk(cells, BY, layer="twice")
     np.testing.assert_allclose(bulk.X, 2 * by_pandas(cells, "mean"))
     assert bulk.uns["factorome_normalized"] == "residuals"

@@ -62,7 +62,7 @@ def test_counts_are_normalised_once(counts, fraction):
 
 
 def test_logs_residuals_and_marked_values_are_not_logged_again(counts):
-    for x in (np.log2(counts.X + 1), standardised(counts.X) * 100):
+    for x in (logged(counts.X), standardised(logged(counts.X)) * 100):
         np.testing.assert_allclose(values(pd.DataFrame(x)), standardised(x), atol=1e-9)
     counts.uns["factorome_normalized"] = "their own scale"
     np.testing.assert_allclose(values(counts), standardised(counts.X), atol=1e-9)

@@ -14,6 +14,7 @@ from factorome.model.expression import Expression, as_expression, join_dropped
 from factorome.model.factorization import factor_names
 from factorome.model.mentions import Option
 from factorome.numerics.matrix.blocks import Matrix, RowSource
+from factorome.preprocess.amounts import with_gene_factors
 
 
 @contextmanager
@@ -69,11 +70,15 @@ class _SomeRows(RowSource):
         block = self.source.read(span)
         return block if len(wanted) == block.shape[0] else block[self.kept[span]]
 
+    def take(self, rows: np.ndarray) -> Matrix:
+        return self.source.take(self.positions[rows])
+
 
 def some_samples(expression: Expression, kept: np.ndarray) -> Expression:
     """The samples that the mask marks."""
     if kept.all():
         return expression
+    expression = with_gene_factors(expression)  # while they still match the rows
     values = _SomeRows(expression.values, kept)
     return replace(expression, values=values, samples=expression.samples[kept])
 

@@ -95,6 +95,14 @@ class RowSource:
             block.sum_duplicates()
         return block
 
+    def take(self, rows: np.ndarray) -> Matrix:
+        """The rows at these increasing positions. On disk, neighbours are read together."""
+        if self.in_memory or self._lazy:
+            return RowSource(self.stored[rows], self.merge).read(slice(0, len(rows)))
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        parts = [self.read(slice(int(run[0]), int(run[-1]) + 1)) for run in runs]
+        return sparse.vstack(parts, format="csr") if self.sparse else np.vstack(parts)
+
     def _fetch(self, rows: slice) -> Any:
         stored = self.stored
         if self._lazy or not self.sparse:

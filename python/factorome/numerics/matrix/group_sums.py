@@ -10,26 +10,20 @@ from factorome.numerics.parallel.compiler import kernel
 
 
 class GroupSums(NamedTuple):
-    """Sums that skip NaN, how many were skipped, and whether the values look like counts."""
+    """Sums that skip NaN, and how many were skipped."""
 
     total: np.ndarray  # groups x genes
     missing: np.ndarray  # groups x genes, or groups x 1 if nothing is missing
-    linear: bool
 
 
 @kernel
 def _add_rows(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, groups: np.ndarray, total: np.ndarray
-) -> bool:
-    """Also tell whether every value is a non-negative whole number."""
-    others = 0
+) -> None:
     for i in range(len(groups)):
         target, start, stop = total[groups[i]], np.uint64(indptr[i]), np.uint64(indptr[i + 1])
         for p in range(start, stop):
             target[np.uint64(indices[p])] += data[p]
-        for p in range(start, stop):
-            others += abs(np.floor(data[p])) != data[p]
-    return others == 0
 
 
 def group_sums(source: RowSource, groups: np.ndarray) -> GroupSums:
@@ -37,24 +31,15 @@ def group_sums(source: RowSource, groups: np.ndarray) -> GroupSums:
     if source.sparse and (sums := _sparse_sums(source, groups)):
         return sums
     summary = profile(source, groups)
-    return GroupSums(summary.total, summary.missing, summary.linear)
+    return GroupSums(summary.total, summary.missing)
 
 
 def _sparse_sums(source: RowSource, groups: np.ndarray) -> GroupSums | None:
     """Several times as fast as a full profile. Gives None if the values hold NaN."""
     total = np.zeros((groups.max() + 1, source.shape[1]))
-    lowest, highest, whole = 0.0, 0.0, True
     for rows in source.slices():
-        data, indices, indptr = _buffers(source, rows)
-        values = data[indptr[0] : indptr[-1]]
-        whole &= _add_rows(data, indices, indptr, groups[rows], total)
-        if not whole or highest <= 1:
-            lowest, highest = values.min(initial=lowest), values.max(initial=highest)
-        if np.isnan(lowest):
-            return None
-    # These three values look like counts exactly if all of the values do.
-    witnesses = np.array([[lowest, highest, 0.0 if whole else 0.5]], dtype=float)
-    return GroupSums(total, np.zeros((len(total), 1)), profile(RowSource(witnesses)).linear)
+        _add_rows(*_buffers(source, rows), groups[rows], total)
+    return None if np.isnan(total).any() else GroupSums(total, np.zeros((len(total), 1)))
 
 
 def _buffers(source: RowSource, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from factorome.numerics.matrix.blocks import Block, Matrix, RowSource, with_data
 from factorome.numerics.matrix.products import block_times
 from factorome.numerics.parallel.compiler import kernel
 
+LARGEST_LOG = 50.0  # no instrument measures 2 ** 50
 _CACHED_GENES = 1 << 14
 
 
@@ -22,25 +23,25 @@ class Profile:
     lowest: np.ndarray  # genes
     highest: np.ndarray  # genes
     sample_detected: np.ndarray  # samples: non-zero values
-    whole: bool
+    sample_fractions: np.ndarray  # samples: values that are not whole numbers
+    sample_large: np.ndarray  # samples: values above LARGEST_LOG
+    sample_total: np.ndarray  # samples
 
     @property
-    def linear(self) -> bool:
-        """Whether these look like counts or abundances, and not like logs or residuals."""
-        top = self.highest.max()
-        return bool(self.lowest.min() >= 0 and (top > 100 or (self.whole and top > 1)))
+    def whole(self) -> bool:
+        """Whether every value is a whole number."""
+        return not self.sample_fractions.any()
 
 
 @kernel
 def _tally_dense(
     values: np.ndarray, groups: np.ndarray, tally: np.ndarray, ends: np.ndarray, seen: np.ndarray
-) -> int:
-    fractions = 0
+) -> None:
     lowest, highest = ends[0], ends[1]
     for i in range(values.shape[0]):
         row = values[i]
         detected, missing, total = tally[0, groups[i]], tally[1, groups[i]], tally[2, groups[i]]
-        count = 0
+        count, fractions, large, amount = 0, 0, 0, 0.0
         for j in range(len(row)):
             x = row[j]
             known = x if x == x else 0.0
@@ -49,12 +50,13 @@ def _tally_dense(
             total[j] += known
             count += known != 0
             fractions += known != np.floor(known)
-        seen[i] = count
+            large += known > LARGEST_LOG
+            amount += known
+        seen[i, 0], seen[i, 1], seen[i, 2], seen[i, 3] = count, fractions, large, amount
         if count:
             for j in range(len(row)):
                 lowest[j] = row[j] if row[j] < lowest[j] else lowest[j]
                 highest[j] = row[j] if row[j] > highest[j] else highest[j]
-    return fractions
 
 
 @kernel
@@ -66,15 +68,14 @@ def _tally_sparse(
     tally: np.ndarray,
     ends: np.ndarray,
     seen: np.ndarray,
-) -> int:
-    fractions = 0
+) -> None:
     lowest, highest = ends[0], ends[1]
     cursors = indptr.copy()
     # A stretch of genes at a time, so that their tallies stay in the cache.
     for stop in range(_CACHED_GENES, len(lowest) + _CACHED_GENES, _CACHED_GENES):
         for i in range(len(indptr) - 1):
             p, end, group = np.uint64(cursors[i]), np.uint64(indptr[i + 1]), groups[i]
-            count = 0
+            count, fractions, large, amount = 0, 0, 0, 0.0
             while p < end and indices[p] < stop:
                 x, j = data[p], np.uint64(indices[p])
                 p += np.uint64(1)
@@ -87,9 +88,13 @@ def _tally_sparse(
                     highest[j] = max(highest[j], x)
                     count += 1
                     fractions += x != np.floor(x)
+                    large += x > LARGEST_LOG
+                    amount += x
             cursors[i] = p
-            seen[i] += count
-    return fractions
+            seen[i, 0] += count
+            seen[i, 1] += fractions
+            seen[i, 2] += large
+            seen[i, 3] += amount
 
 
 def profile(source: RowSource, groups: np.ndarray | None = None) -> Profile:
@@ -98,17 +103,30 @@ def profile(source: RowSource, groups: np.ndarray | None = None) -> Profile:
     groups = np.zeros(samples, np.int64) if groups is None else groups.astype(np.int64)
     tally = np.zeros((3, groups.max() + 1, genes))
     ends = np.repeat([[np.inf], [-np.inf]], genes, axis=1)
-    seen = np.zeros(samples, np.int64)
-    fractions = 0
+    seen = np.zeros((samples, 4))
     for rows, block in source:
         if isinstance(block, np.ndarray):
-            fractions += _tally_dense(block, groups[rows], tally, ends, seen[rows])
+            _tally_dense(block, groups[rows], tally, ends, seen[rows])
         else:
             buffers = block.data, block.indices, block.indptr
-            fractions += _tally_sparse(*buffers, groups[rows], tally, ends, seen[rows])
-    has_zero = tally[:2].sum(axis=(0, 1)) < np.count_nonzero(seen)
+            _tally_sparse(*buffers, groups[rows], tally, ends, seen[rows])
+    has_zero = tally[:2].sum(axis=(0, 1)) < np.count_nonzero(seen[:, 0])
     ends[:, has_zero] = np.minimum(ends[0, has_zero], 0), np.maximum(ends[1, has_zero], 0)
-    return Profile(tally[0], tally[1], tally[2], ends[0], ends[1], seen, fractions == 0)
+    return Profile(tally[0], tally[1], tally[2], ends[0], ends[1], *seen.T)
+
+
+def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """All of the items, or ``most`` of them from the first to the last."""
+    if len(items) <= most:
+        return items
+    return items[np.linspace(0, len(items) - 1, most).round().astype(int)]
+
+
+def typical_rows(seen: Profile, among: np.ndarray, most: int) -> np.ndarray:
+    """Positions of samples that span the range of totals, whatever order the samples are in."""
+    rows = np.flatnonzero(among & (seen.sample_detected > 0))
+    by_total = rows[np.argsort(seen.sample_total[rows].astype(np.float32), kind="stable")]
+    return np.sort(evenly_spaced(by_total, most))
 
 
 def _squares(values: Matrix, axis: int) -> np.ndarray:
@@ -120,15 +138,18 @@ def _squares(values: Matrix, axis: int) -> np.ndarray:
 
 
 def regress_genes(
-    blocks: Iterable[tuple[np.ndarray, Matrix]], *, has_missing: bool
+    blocks: Iterable[tuple[np.ndarray, Block]], *, has_missing: bool, protected: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Regress each gene on the design, over ``(design rows, values)`` blocks, skipping NaN.
+    """Regress each gene on the design, over ``(design rows, block)`` pairs, skipping NaN.
 
-    Returns the coefficients (terms x genes) and each gene's residual SD (divisor n - 1), which
-    is exactly 0 where the design explains the gene to within rounding.
+    Returns the coefficients (terms x genes) and the SD (divisor n - 1) of what they leave of each
+    gene, which is exactly 0 where they explain it to within rounding. The design's last
+    ``protected`` columns are fitted with the others, but left in the genes and not returned.
     """
     sums: list[np.ndarray] = []
-    for design, values in blocks:
+    for design, block in blocks:
+        dense_block = isinstance(block.values, np.ndarray)
+        values, left, right = Block.plain(block.to_dense()) if dense_block else block
         if has_missing:
             observed = ~np.isnan(values)
             values = np.where(observed, values, 0.0)
@@ -138,11 +159,18 @@ def regress_genes(
         else:
             gram, count = design.T @ design, np.array(len(design))
         parts = [gram, count, values.T @ design, _squares(values, 0)]
+        if left.shape[1]:
+            parts[2] -= right.T @ (left.T @ design)
+            parts[3] += (right * (left.T @ left @ right - 2 * (values.T @ left).T)).sum(axis=0)
         sums = [a + b for a, b in zip(sums, parts, strict=True)] if sums else parts
     gram, count, cross, squares = sums
     inverse = np.linalg.pinv(gram, rcond=1e-12, hermitian=True)
     effects = np.einsum("gab,gb->ga", inverse, cross) if has_missing else cross @ inverse
     residual = squares - np.einsum("ga,ga->g", effects, cross)
+    if protected:
+        effects, stay = effects[:, :-protected], effects[:, -protected:]
+        own = gram[..., -protected:, -protected:]
+        residual += np.einsum("...a,...ab,...b->...", stay, own, stay)
     residual[residual <= 1e-12 * squares] = 0.0
     return effects.T, np.sqrt(residual / np.maximum(count - 1, 1))
 

@@ -2,15 +2,21 @@
 
 import numpy as np
 
-from factorome.numerics.matrix.blocks import Matrix, dense
+from factorome.numerics.matrix.blocks import Matrix, dense, take_columns
 
 
-def size_factors(counts: Matrix, means: np.ndarray, log_means: np.ndarray) -> np.ndarray:
+def size_factors(
+    counts: Matrix, means: np.ndarray, log_means: np.ndarray, counted: np.ndarray | None = None
+) -> np.ndarray:
     """Each sample's depth against a reference, from that sample alone.
 
     It is the median ratio to ``exp(log_means)`` over the genes where that is not NaN (Anders and
-    Huber 2010). Without such genes it is the library size over that of ``means``.
+    Huber 2010). Without such genes it is the library size over that of ``means``, both over the
+    genes that ``counted`` marks, or all.
     """
+    if counted is not None and not counted.all():
+        columns = np.flatnonzero(counted)
+        return size_factors(take_columns(counts, columns), means[columns], log_means[columns])
     if isinstance(counts, np.ndarray):
         observed = ~np.isnan(counts)
         totals = counts.sum(axis=1, where=observed, dtype=float)

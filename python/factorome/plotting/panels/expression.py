@@ -184,7 +184,11 @@ def _matrix(
         lacking = fit.samples.columns.difference(expression.samples.columns)
         annotated = replace(expression, samples=expression.samples.join(fit.samples[lacking]))
         ready = replay(
-            fit.info["preprocess"], fit.support["preprocess"], annotated, allow_missing=True
+            fit.info["preprocess"],
+            fit.support["preprocess"],
+            annotated,
+            fitted=fit.samples,
+            allow_missing=True,
         )
     else:
         ready = prepare(expression, Preprocess(scale=None), scale=None, allow_missing=True)
