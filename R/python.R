@@ -97,6 +97,9 @@
 # for the modules that are imported on first use.
 .importBridge <- function(home) {
     reticulate::import("sys", convert = FALSE)$path$insert(0L, home)
+    # A Python that was already running has not been through .choosePython().
+    unmet <- reticulate::import("factorome.bridge.requirements")$unmet()
+    if (!is.null(unmet)) stop(unmet, call. = FALSE)
     bridge <- reticulate::import("factorome.bridge.call", convert = FALSE)
     bridge$require_version(.version())
     bridge

@@ -12,9 +12,10 @@
 #' 3. the private environment;
 #' 4. a Python on the `PATH` that has the libraries.
 #'
-#' If there is none, an interactive session offers to run `installFactorome()`.
-#' Nothing is installed unasked. To undo an installation, delete the folder
-#' whose name it prints.
+#' A library that is older than factorome needs counts as absent. If no Python
+#' will do, an interactive session offers to run `installFactorome()`. Nothing
+#' is installed unasked. To undo an installation, delete the folder whose name
+#' it prints.
 #'
 #' @param python Path of the Python to build the environment from. By default
 #'   the first suitable one on the `PATH`.
@@ -111,18 +112,21 @@ checkFactorome <- function() {
         )
     }
     own <- .environmentPython(.privateEnvironment())
-    for (python in c(own, .pathPythons())) {
-        if (is.null(.unsuitable(python, libraries = TRUE))) {
+    problems <- character()
+    for (python in c(own[file.exists(own)], .pathPythons())) {
+        problem <- .unsuitable(python, libraries = TRUE)
+        if (is.null(problem)) {
             return(python)
         }
+        problems <- c(problems, paste0("\n", python, ": ", problem))
     }
     if (.agreesToInstall()) {
         return(installFactorome())
     }
     .refuse(
-        "factorome's Python libraries are not installed. Run ",
+        "factorome's Python libraries are not installed, or are too old. Run ",
         "installFactorome(), or set RETICULATE_PYTHON to a Python that has ",
-        "them.",
+        "them.", paste(problems, collapse = ""),
         class = "factorome_setup_error"
     )
 }

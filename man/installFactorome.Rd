@@ -36,9 +36,10 @@ The first call that needs Python takes the first of:
 \item a Python on the \code{PATH} that has the libraries.
 }
 
-If there is none, an interactive session offers to run \code{installFactorome()}.
-Nothing is installed unasked. To undo an installation, delete the folder
-whose name it prints.
+A library that is older than factorome needs counts as absent. If no Python
+will do, an interactive session offers to run \code{installFactorome()}. Nothing
+is installed unasked. To undo an installation, delete the folder whose name
+it prints.
 }
 \examples{
 if (interactive()) installFactorome()

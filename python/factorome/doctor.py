@@ -24,20 +24,23 @@ class Diagnosis:
 
 
 def diagnose() -> Diagnosis:
-    """Import each required library, and fit small problems whose answers are known."""
+    """Check that each library imports and is new enough; fit problems with known answers."""
     groups = requirements.declared()
-    needed = requirements.installed(groups.pop(""))
+    core, extras = groups.pop(""), [each for group in groups.values() for each in group]
+    needed, optional = requirements.installed(core), requirements.installed(extras)
     lines = [
         f"factorome {factorome.__version__} ({factorome.__path__[0]})",
         f"Python {platform.python_version()} ({sys.executable})",
         "Libraries: " + _listing(needed),
-        "Optional: " + _listing(requirements.installed([r for g in groups.values() for r in g])),
+        "Optional: " + _listing(optional),
+        *(f"Upgrade before use: {old}" for old in _outdated(extras, optional)),
     ]
     faults = [
         f"{name} cannot be imported: {fault}"
         for name in needed
         if (fault := _fault(import_module, _IMPORT_NAMES.get(name, name)))
     ]
+    faults += _outdated(core, needed)
     if not faults:
         lines.append(f"BLAS: {_blas()}")
         tests = {"Sparse CP": _test_sparse_cp, "PCA": _test_pca}
@@ -49,6 +52,11 @@ def diagnose() -> Diagnosis:
         'in R with installFactorome(python = Sys.which("python3")).'
     )
     return Diagnosis(False, "\n".join([*lines, *(f"FAILED: {fault}" for fault in faults), remedy]))
+
+
+def _outdated(wanted: list[str], versions: dict[str, str | None]) -> list[str]:
+    """Each library once, though a wheel lists it under several extras."""
+    return list(dict.fromkeys(requirements.outdated(wanted, versions)))
 
 
 def _listing(versions: dict[str, str | None]) -> str:

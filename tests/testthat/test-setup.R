@@ -82,3 +82,27 @@ test_that("a failed import shows Python's own message and the remedy", {
     expect_s3_class(failure, "factorome_setup_error")
     expect_match(failure$message, "pandas is broken.*installFactorome")
 })
+
+test_that("a library below its floor is refused, however Python is chosen", {
+    old <- withr::local_tempdir()
+    dir.create(file.path(old, "gseapy-1.1.8.dist-info"))
+    writeLines(
+        c("Name: gseapy", "Version: 1.1.8"),
+        file.path(old, "gseapy-1.1.8.dist-info", "METADATA")
+    )
+    tooOld <- "gseapy 1.1.8 is too old"
+    withr::local_envvar(RETICULATE_PYTHON = python, PYTHONPATH = old)
+    expect_error(.choosePython(), tooOld, class = "factorome_setup_error")
+    running <- inNewSession({
+        reticulate::py_config()
+        said <- utils::capture.output(ok <- checkFactorome(), type = "message")
+        list(ok = ok, said = said)
+    })
+    expect_false(running$ok)
+    expect_match(running$said, tooOld, all = FALSE)
+
+    skip_if(interactive())
+    localNewUser(dirname(python))
+    withr::local_envvar(PYTHONPATH = old)
+    expect_error(.choosePython(), tooOld, class = "factorome_setup_error")
+})

@@ -38,8 +38,40 @@ def declared() -> dict[str, list[str]]:
 
 def installed(requirements: list[str]) -> dict[str, str | None]:
     """Each required library's version, or None where it is absent."""
-    names = [re.split(r"[^\w.-]", requirement)[0] for requirement in requirements]
-    return {name: _version(name) for name in names if name != "factorome"}
+    return {name: _version(name) for name in map(_name, requirements) if name != "factorome"}
+
+
+def outdated(requirements: list[str], versions: dict[str, str | None]) -> list[str]:
+    """A phrase for each library whose version is older than its requirement allows."""
+    phrases = []
+    for requirement in requirements:
+        name, floor = _name(requirement), re.search(r">=\s*([\d.]+)", requirement)
+        version = versions.get(name)
+        if floor and version and _numbers(version) < _numbers(floor[1]):
+            phrases.append(f"{name} {version} is too old (factorome needs {floor[1]} or newer)")
+    return phrases
+
+
+def unmet() -> str | None:
+    """Why this interpreter's libraries will not do. An old one may run, and give wrong numbers."""
+    needed = declared()[""]
+    versions = installed(needed)
+    absent = [name for name, version in versions.items() if version is None]
+    faults = ([f"it lacks {', '.join(absent)}"] if absent else []) + outdated(needed, versions)
+    return "; ".join(faults) + "." if faults else None
+
+
+def _name(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
+
+
+def _numbers(version: str) -> list[int]:
+    """The release's numbers, without the trailing zeros that would put 2.0 before 2.0.0."""
+    release = re.match(r"[\d.]*", version)
+    numbers = [int(part) for part in re.findall(r"\d+", release[0] if release else "")]
+    while numbers and numbers[-1] == 0:
+        numbers.pop()
+    return numbers
 
 
 def _version(name: str) -> str | None:
@@ -57,9 +89,7 @@ def _check(newest: str, libraries: str = "") -> str | None:
         return f"it is Python 3.{minor}, which needs a newer version of the R package reticulate."
     if not _has_shared_library():
         return "it has no shared library (libpython), which R needs."
-    versions = installed(declared()[""]) if libraries else {}
-    absent = [name for name, version in versions.items() if version is None]
-    return f"it lacks {', '.join(absent)}." if absent else None
+    return unmet() if libraries else None
 
 
 def _has_shared_library() -> bool:

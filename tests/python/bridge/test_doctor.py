@@ -5,7 +5,10 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 import factorome as fo
+from factorome.bridge import requirements
 from factorome.doctor import diagnose
 
 
@@ -37,3 +40,29 @@ def test_wrong_numbers_fail_the_self_test(monkeypatch):
 def test_the_r_package_has_the_same_version():
     description = (Path(__file__).parents[3] / "DESCRIPTION").read_text()
     assert f"\nVersion: {fo.__version__}\n" in description
+
+
+def _shadow(folder, monkeypatch, name, version):
+    """Put another version of a library first on the path, as far as its metadata go."""
+    (folder / f"{name}-{version}.dist-info").mkdir()
+    (folder / f"{name}-{version}.dist-info" / "METADATA").write_text(
+        f"Name: {name}\nVersion: {version}\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+
+
+def test_a_library_below_its_floor_fails(tmp_path, monkeypatch):
+    _shadow(tmp_path, monkeypatch, "gseapy", "1.1.8")
+    _shadow(tmp_path, monkeypatch, "dask", "2023.1.0")
+    report = diagnose()
+    assert not report.ok
+    assert "FAILED: gseapy 1.1.8 is too old" in str(report)
+    assert "Upgrade before use: dask 2023.1.0 is too old" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("version", "too_old"),
+    [("1.9.9", True), ("1.15", False), ("1.15.0rc1", False), ("1.14.99+x", True), ("2", False)],
+)
+def test_versions_are_compared_as_numbers(version, too_old):
+    assert bool(requirements.outdated(["scipy>=1.15.0"], {"scipy": version})) == too_old
