@@ -61,6 +61,13 @@ def unmet() -> str | None:
     return "; ".join(faults) + "." if faults else None
 
 
+def require(name: str) -> None:
+    """Refuse to use a library that is older than its floor."""
+    wanted = [each for group in declared().values() for each in group if _name(each) == name]
+    if phrases := outdated(wanted, installed(wanted)):
+        raise ImportError(f"{phrases[0]}. Upgrade it.")
+
+
 def _name(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement)[0]
 

@@ -5,6 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import factorome as fo
@@ -58,6 +60,14 @@ def test_a_library_below_its_floor_fails(tmp_path, monkeypatch):
     assert not report.ok
     assert "FAILED: gseapy 1.1.8 is too old" in str(report)
     assert "Upgrade before use: dask 2023.1.0 is too old" in str(report)
+
+
+def test_gsea_refuses_an_old_gseapy(tmp_path, monkeypatch):
+    values = np.random.default_rng(0).normal(size=(8, 60))
+    fit = fo.pca(pd.DataFrame(values).add_prefix("g"), rank=1, resamples=0, preprocess=None)
+    _shadow(tmp_path, monkeypatch, "gseapy", "1.1.8")
+    with pytest.raises(ImportError, match=r"gseapy 1\.1\.8 is too old"):
+        fo.enrich(fit, {"set": list(fit.gene_names[:20])}, method="gsea", factors="F1")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.bridge.requirements import require
 from factorome.genes.sets import Membership
 from factorome.model.seeds import as_seed
 from factorome.numerics.parallel.threads import progress, thread_count
@@ -44,6 +45,7 @@ def _ranking(loadings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _test(library: Membership, loadings: np.ndarray, seed: int, n_jobs: int | None) -> pd.DataFrame:
     import gseapy
 
+    require("gseapy")  # older ones take the same call, and give P = 0
     # Positions stand in for names, which gseapy would change to capitals and split at semicolons.
     codes = np.array([f"G{position}" for position in range(len(loadings))], dtype=object)
     found = gseapy.prerank(
