@@ -33,7 +33,7 @@
 #' * A `DESeqTransform`, an `EList` or the result of `sctransform::vst()`: its
 #'   values, taken as normalised.
 #' * A `DGEList` or an `ExpressionSet`: `counts` or `exprs`.
-#' * A Seurat object: the SCT residuals, else the active assay's normalised
+#' * A Seurat object: the active assay's SCT residuals, else its normalised
 #'   data, else its counts. Split layers are joined.
 #' * A `MultiAssayExperiment`: each experiment, its samples named by the sample
 #'   map. For a method of one view, `assay.type` names the experiment.
@@ -41,6 +41,10 @@
 #'   carried out into a temporary file.
 #' * An array with genes first, for the tensor methods: its other dimensions are
 #'   the modes.
+#'
+#' `logcounts` and Seurat's `data` are passed over unless they hold logs. Counts
+#' are divided by the object's own size factors or gene-wise factors, if it has
+#' any.
 #'
 #' Sample and gene tables keep their types, `NA` and the order of factor levels.
 #' Dates and list columns become text.

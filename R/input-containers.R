@@ -5,25 +5,94 @@
     if (length(SummarizedExperiment::assays(x, withDimnames = FALSE)) == 0L) {
         .refuse("The ", class(x)[1], " holds no assay.")
     }
-    if (is.null(assay)) {
-        preferred <- c(if (!counts) "logcounts", "counts", "logcounts")
-        assay <- c(as.list(intersect(preferred, available)), 1L)[[1L]]
-    }
+    if (is.null(assay)) assay <- .usualAssay(x, counts)
     if (is.character(assay)) .checkAssay(assay, available)
     name <- if (is.character(assay)) assay else available[assay]
-    list(
+    marks <- S4Vectors::metadata(x)
+    parts <- list(
         values = SummarizedExperiment::assay(x, assay),
         genes = SummarizedExperiment::rowData(x),
         samples = SummarizedExperiment::colData(x),
-        normalized = if (inherits(x, "DESeqTransform")) {
-            "DESeq2 transformation"
-        } else if (identical(name, "logcounts")) {
-            "logcounts"
-        } else if (identical(name, "exprs")) {
-            S4Vectors::metadata(x)$factorome_normalized
-        },
-        dropped = S4Vectors::metadata(x)$factorome_dropped
+        assay = if (isTRUE(nzchar(name))) name else as.character(assay),
+        dropped = marks$factorome_dropped
     )
+    if (inherits(x, "DESeqTransform")) {
+        parts$normalized <- "DESeq2 transformation"
+    } else if (identical(name, "logcounts")) {
+        if (.holdsLogs(x)) parts$normalized <- "logcounts"
+    } else if (identical(name, "exprs")) {
+        parts$normalized <- marks$factorome_normalized
+        parts$vst <- marks$factorome_vst
+    } else if (identical(name, "counts")) {
+        parts <- .withOwnFactors(parts, x)
+    }
+    parts
+}
+
+.usualAssay <- function(x, counts) {
+    available <- SummarizedExperiment::assayNames(x)
+    if (all(c("counts", "logcounts") %in% available)) {
+        return(if (!counts && .holdsLogs(x)) "logcounts" else "counts")
+    }
+    c(as.list(intersect(c("counts", "logcounts"), available)), 1L)[[1L]]
+}
+
+.holdsLogs <- function(x) {
+    .areLogs(SummarizedExperiment::assay(x, "logcounts"), .assayOf(x, "counts"))
+}
+
+.assayOf <- function(x, name) {
+    if (name %in% SummarizedExperiment::assayNames(x)) {
+        SummarizedExperiment::assay(x, name)
+    }
+}
+
+# Whether the slot for log-normalised values holds such. Seurat fills it with a
+# copy of the counts until NormalizeData() has run, and conversions keep that
+# copy. After merge() only some cells may be copies, and the method "RC" takes
+# no logs. `counts` is NULL, or has the same genes and cells.
+.areLogs <- function(values, counts = NULL) {
+    spaced <- seq(1, ncol(values), length.out = min(ncol(values), 200L))
+    cells <- unique(round(spaced))
+    some <- as.matrix(values[, cells, drop = FALSE])
+    # No logarithm of expression comes near 50.
+    large <- mean(colSums(some > 50, na.rm = TRUE) > 0) > 0.5
+    if (isTRUE(large) || all(some == round(some), na.rm = TRUE)) {
+        return(FALSE)
+    }
+    if (is.null(counts)) {
+        return(TRUE)
+    }
+    if (inherits(values, "DelayedArray") || inherits(counts, "DelayedArray")) {
+        values <- some
+        counts <- as.matrix(counts[, cells, drop = FALSE])
+    }
+    copied <- Matrix::colSums(values, na.rm = TRUE) ==
+        Matrix::colSums(counts, na.rm = TRUE)
+    # log2(count + 1) also leaves a cell of zeros and ones as it was.
+    !all(copied) && !any(counts[, copied, drop = FALSE] > 1, na.rm = TRUE)
+}
+
+# The size factors that go with an experiment's counts; see given_sizes.py.
+.withOwnFactors <- function(parts, x) {
+    if (inherits(x, "DESeqDataSet")) {
+        lengths <- .assayOf(x, "avgTxLength")
+        if (!is.null(lengths)) x <- .withDESeqFactors(x)
+        parts$gene_factors <- DESeq2::normalizationFactors(x)
+        if (!is.null(lengths) && !is.null(parts$gene_factors)) {
+            parts$genes$factorome_log_length <-
+                unname(rowMeans(log(lengths / parts$gene_factors)))
+        }
+    } else {
+        parts$gene_factors <- .assayOf(x, "normalization_factors")
+    }
+    sizes <- if (is.null(parts$gene_factors)) {
+        SummarizedExperiment::colData(x)[["sizeFactor"]]
+    } else {
+        exp(colMeans(log(parts$gene_factors)))
+    }
+    if (!is.null(sizes)) parts$samples$factorome_size_factor <- unname(sizes)
+    parts
 }
 
 .checkAssay <- function(assay, available) {
@@ -36,38 +105,61 @@
 }
 
 .deseqParts <- function(x) {
-    if (is.null(DESeq2::sizeFactors(x)) &&
-        is.null(DESeq2::normalizationFactors(x))) {
-        complete <- any(rowSums(DESeq2::counts(x) == 0L) == 0L)
-        x <- DESeq2::estimateSizeFactors(x,
-            type = if (complete) "ratio" else "poscounts"
-        )
+    if (ncol(x) == 1L) {
+        return(.experimentParts(x, "counts")) # one sample has no dispersions
     }
+    x <- .withDESeqFactors(x)
+    counts <- DESeq2::counts(x, normalized = TRUE)
     # vst() fits its trend on 1,000 well-expressed genes, and stops with fewer.
-    expressed <- sum(rowMeans(DESeq2::counts(x, normalized = TRUE)) > 5)
-    stabilize <- if (expressed >= 1000L) {
+    stabilize <- if (sum(rowMeans(counts) > 5) >= 1000L) {
         DESeq2::vst
     } else {
         DESeq2::varianceStabilizingTransformation
     }
-    parts <- .experimentParts(x)
+    parts <- .experimentParts(x, "counts")
     parts$values <- SummarizedExperiment::assay(stabilize(x, blind = TRUE))
     parts$normalized <- "DESeq2 VST"
-    .withFrozenVST(parts, x)
+    parts$vst <- .pointsOnCurve(counts, parts$values)
+    parts[c("assay", "gene_factors")] <- NULL
+    parts
 }
 
-# What Python needs to repeat a parametric VST on new counts; see frozen_vst.py.
-.withFrozenVST <- function(parts, x) {
-    root <- 2^(parts$values[, 1L] / 2)
-    counts <- DESeq2::counts(x, normalized = TRUE)[, 1L]
-    zero <- unname(root * (root - sqrt(counts)))
-    parametric <- isTRUE(diff(range(zero)) < 1e-5 * zero[1L])
-    logMeans <- unname(rowMeans(log(DESeq2::counts(x))))
-    if (parametric && any(is.finite(logMeans)) &&
-        is.null(DESeq2::normalizationFactors(x))) {
-        parts$genes$vst_log_mean <- ifelse(is.finite(logMeans), logMeans, NA)
-        parts$genes$vst_zero <- log2(zero[which.min(counts)])
+# DESeq2 makes gene-wise factors where the object has transcript lengths.
+.withDESeqFactors <- function(x) {
+    if (!is.null(DESeq2::normalizationFactors(x)) ||
+        !is.null(DESeq2::sizeFactors(x))) {
+        return(x)
     }
+    complete <- any(rowSums(DESeq2::counts(x) == 0L) == 0L)
+    DESeq2::estimateSizeFactors(x,
+        type = if (complete) "ratio" else "poscounts", quiet = TRUE
+    )
+}
+
+# Points along the VST, from which Python repeats it; see frozen_vst.py.
+.pointsOnCurve <- function(counts, values) {
+    position <- asinh(sqrt(as.vector(counts)))
+    step <- as.integer(ceiling(position / max(position) * 500))
+    chosen <- which(!duplicated(step))
+    chosen <- chosen[order(position[chosen])]
+    chosen[length(chosen)] <- which.max(position)
+    data.frame(count = counts[chosen], value = values[chosen])
+}
+
+# edgeR divides by the library size times its factor, or by exp(offset).
+.dgeParts <- function(x) {
+    parts <- list(values = x$counts, genes = x$genes, samples = x$samples)
+    sizes <- x$samples$lib.size * x$samples$norm.factors
+    if (!is.null(x$offset)) {
+        offsets <- edgeR::makeCompressedMatrix(x$offset, dim(x$counts))
+        parts$gene_factors <- exp(as.matrix(offsets))
+        sizes <- exp(colMeans(log(parts$gene_factors)))
+    } else if (all(x$samples$norm.factors == 1)) {
+        # A new list has only the totals, which filtering genes barely changes.
+        shares <- log(sizes / colSums(x$counts, na.rm = TRUE))
+        if (!isTRUE(stats::sd(shares, na.rm = TRUE) > 0.05)) sizes <- NULL
+    }
+    parts$samples$factorome_size_factor <- unname(sizes)
     parts
 }
 
@@ -94,86 +186,7 @@
     .checkAssay(assay, Biobase::assayDataElementNames(x))
     list(
         values = Biobase::assayDataElement(x, assay),
-        genes = Biobase::fData(x), samples = Biobase::pData(x)
-    )
-}
-
-# Slots are read directly, so that objects saved by Seurat 3 need no update.
-.seuratParts <- function(x, assay, counts) {
-    if (is.null(assay)) {
-        usual <- intersect(if (counts) "RNA" else "SCT", names(x@assays))
-        assay <- c(usual, x@active.assay)[1L]
-    }
-    .checkAssay(assay, names(x@assays))
-    held <- x@assays[[assay]]
-    residuals <- !counts && (assay == "SCT" || inherits(held, "SCTAssay"))
-    parts <- if (residuals) {
-        .seuratResiduals(held, assay)
-    } else if (inherits(held, "StdAssay")) {
-        .seuratLayers(held, counts)
-    } else {
-        .seuratSlots(held, counts)
-    }
-    cells <- x@meta.data
-    if (!"ident" %in% names(cells)) {
-        cells$ident <- unname(x@active.ident[rownames(cells)])
-    }
-    parts$samples <- .rowsFor(cells, colnames(parts$values))
-    genes <- if (inherits(held, "StdAssay")) held[[]] else held@meta.features
-    parts$genes <- .rowsFor(genes, rownames(parts$values))
-    parts
-}
-
-.seuratResiduals <- function(held, name) {
-    values <- SeuratObject::GetAssayData(held, "scale.data")
-    if (length(values) == 0L) {
-        .refuse(
-            "The assay '", name, "' holds no residuals. Run ",
-            "Seurat::SCTransform() again, or choose assay.type = \"RNA\"."
-        )
-    }
-    if (nrow(values) < nrow(held)) {
-        message(
-            "Using the ", nrow(values), " of ", nrow(held), " genes that have ",
-            "SCT residuals. For all genes, run SCTransform() with ",
-            "return.only.var.genes = FALSE."
-        )
-    }
-    list(values = values, normalized = "Seurat SCT residuals")
-}
-
-# Until NormalizeData() has run, the `data` slot is a copy of the counts.
-.seuratSlots <- function(held, counts) {
-    raw <- length(held@counts) > 0L &&
-        (counts || identical(held@counts, held@data))
-    if (raw) {
-        return(list(values = held@counts))
-    }
-    list(values = held@data, normalized = "Seurat normalised data")
-}
-
-# Seurat 5 splits layers by sample: take one that, joined, has every cell.
-.seuratLayers <- function(held, counts) {
-    seurat <- function(name) getExportedValue("SeuratObject", name)
-    kinds <- if (counts) c("counts", "data") else c("data", "counts")
-    for (kind in kinds) {
-        layers <- seurat("Layers")(held)
-        layers <- layers[layers == kind | startsWith(layers, paste0(kind, "."))]
-        cells <- lapply(layers, function(name) {
-            SeuratObject::Cells(held, layer = name)
-        })
-        if (!all(colnames(held) %in% unlist(cells))) next
-        if (!kind %in% layers) {
-            held <- seurat("JoinLayers")(held, layers = kind, new = kind)
-        }
-        return(list(
-            values = seurat("LayerData")(held, layer = kind),
-            normalized = if (kind == "data") "Seurat normalised data"
-        ))
-    }
-    .refuse(
-        "Neither the counts nor the data layers of this Seurat assay cover ",
-        "every cell. Choose another assay with assay.type."
+        genes = Biobase::fData(x), samples = Biobase::pData(x), assay = assay
     )
 }
 
@@ -210,5 +223,7 @@
         )
     }
     .checkAssay(name, names(x))
-    .mappedParts(x, name, counts = counts)
+    parts <- .mappedParts(x, name, counts = counts)
+    if (length(x) > 1L) parts$assay <- name
+    parts
 }

@@ -26,7 +26,8 @@
         sample_names = .labels(colnames(values)),
         genes = parts$genes, samples = parts$samples,
         table = .tableOrPath(samples),
-        normalized = parts$normalized, dropped = parts$dropped
+        normalized = parts$normalized, dropped = parts$dropped,
+        assay = parts$assay, gene_factors = parts$gene_factors, vst = parts$vst
     )
 }
 
@@ -43,7 +44,8 @@
 .labels <- function(names) if (!is.null(names)) .array(as.character(names))
 
 # A list of `values` (genes x samples), the tables `genes` and `samples`, and
-# `normalized`, which says how the values were normalised if they were.
+# `normalized`, which says how the values were normalised if they were. Where
+# they apply: the `assay`'s name, the counts' `gene_factors`, and the `vst`.
 .parts <- function(x, assay = NULL, counts = FALSE) {
     if (isS4(x)) .requireClassPackage(x)
     if (inherits(x, "MultiAssayExperiment")) {
@@ -63,9 +65,25 @@
     }
 }
 
+# What assay.type may be for `x`. An unnamed assay goes by its number.
+.assayNames <- function(x) {
+    if (isS4(x)) .requireClassPackage(x)
+    if (inherits(x, "SummarizedExperiment")) {
+        held <- SummarizedExperiment::assays(x, withDimnames = FALSE)
+        names <- methods::allNames(as.list(held))
+        ifelse(nzchar(names), names, seq_along(names))
+    } else if (inherits(x, "MultiAssayExperiment")) {
+        names(x)
+    } else if (inherits(x, "Seurat")) {
+        names(x@assays)
+    } else if (inherits(x, "ExpressionSet")) {
+        Biobase::assayDataElementNames(x)
+    }
+}
+
 .plainParts <- function(x) {
     if (inherits(x, "DGEList")) {
-        list(values = x$counts, genes = x$genes, samples = x$samples)
+        .dgeParts(x)
     } else if (inherits(x, "EList")) {
         list(
             values = x$E, genes = x$genes, samples = x$targets,

@@ -47,21 +47,8 @@ plotFactorScores <- function(fit, factor = "F1", ...) {
 #' @export
 plotFactorHeatmap <- function(fit, data, factors = NULL, ...,
                               assay.type = NULL) {
-    data <- .fittedData(.checkFit(fit), data, assay.type)
+    data <- .fittedData(.checkFit(fit), data, assay.type, list(...)[["view"]])
     .plotOf("expression.heatmap", fit, data, factors, ...)
-}
-
-# The data as the fit's own fitter took them.
-.fittedData <- function(fit, data, assay.type) {
-    info <- fitInfo(fit)
-    counts <- isTRUE(info$preprocess$linear)
-    several <- is.null(dim(data)) || (is(data, "SingleCellExperiment") &&
-        any(SingleCellExperiment::altExpNames(data) %in% geneData(fit)$view))
-    if (length(info$views) && several) {
-        .asViews(data, assay.type, counts)
-    } else {
-        .asData(data, assay.type = assay.type, counts = counts)
-    }
 }
 
 #' Plot all factors of a fit

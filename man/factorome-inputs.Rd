@@ -21,7 +21,7 @@ such as \code{gene_id} or \code{Length}, are gene names and annotation.
 \item A \code{DESeqTransform}, an \code{EList} or the result of \code{sctransform::vst()}: its
 values, taken as normalised.
 \item A \code{DGEList} or an \code{ExpressionSet}: \code{counts} or \code{exprs}.
-\item A Seurat object: the SCT residuals, else the active assay's normalised
+\item A Seurat object: the active assay's SCT residuals, else its normalised
 data, else its counts. Split layers are joined.
 \item A \code{MultiAssayExperiment}: each experiment, its samples named by the sample
 map. For a method of one view, \code{assay.type} names the experiment.
@@ -30,6 +30,10 @@ carried out into a temporary file.
 \item An array with genes first, for the tensor methods: its other dimensions are
 the modes.
 }
+
+\code{logcounts} and Seurat's \code{data} are passed over unless they hold logs. Counts
+are divided by the object's own size factors or gene-wise factors, if it has
+any.
 
 Sample and gene tables keep their types, \code{NA} and the order of factor levels.
 Dates and list columns become text.

@@ -27,10 +27,10 @@ of the fit the new genes cover.
 }
 \description{
 Repeats the fit's preprocessing on new samples and scores them on the genes
-that they share with it. Where the fit was made from counts, a container's
-counts are used. Where it was made from a \code{DESeqDataSet}, new counts get the
-same variance-stabilising transformation, with size factors against the
-fit's samples.
+that they share with it. Unless \code{assay.type} names another, the assay that
+was fitted is read. Where the fit was made from a \code{DESeqDataSet}, new counts
+get the same variance-stabilising transformation. An object's own size
+factors are used, once they are put on the scale of the fit's.
 }
 \examples{
 flu <- influenzaData()

@@ -125,6 +125,9 @@ test_that("Seurat's own SCT residuals and normalised data are used", {
         valuesOf(rna), SeuratObject::GetAssayData(object[["RNA"]], "data")
     )
     expect_equal(valuesOf(received(object, counts = TRUE)), cells)
+    twin <- object
+    twin[["spliced"]] <- SeuratObject::CreateAssayObject(cells * 2)
+    expect_equal(.parts(twin, counts = TRUE)$values, cells)
 
     fit <- suppressMessages(calculatePCAFE(object, rank = 2))
     reduction <- addFactors(object, fit)[["factorome"]]
@@ -172,12 +175,35 @@ test_that("what is not expression data is refused", {
     expectRefusal(.asViews(counts), "Several data sets")
 })
 
-test_that("predict repeats a DESeqDataSet's VST on a sample alone", {
-    set.seed(1)
-    dds <- DESeq2::makeExampleDESeqDataSet(
-        n = 400, m = 12, sizeFactors = seq(0.5, 2, length.out = 12)
+test_that("a copy of the counts is not taken for logs", {
+    cells <- as(smallCounts(200, 30, mu = 3) + 0, "CsparseMatrix")
+    converted <- function(x) Seurat::as.SingleCellExperiment(x)
+    for (values in list(cells, cells * 0.37)) {
+        object <- Seurat::CreateSeuratObject(values)
+        for (x in list(object, converted(object))) {
+            expect_null(.parts(x)$normalized)
+            expect_equal(.parts(x)$values, values)
+        }
+        copy <- .parts(converted(object), "logcounts")
+        expect_null(copy$normalized)
+    }
+    logged <- Seurat::NormalizeData(object, verbose = FALSE)
+    expect_identical(.parts(converted(logged))$normalized, "logcounts")
+    unlogged <- Seurat::NormalizeData(object,
+        normalization.method = "RC", verbose = FALSE
     )
-    fit <- calculatePCAFE(dds, rank = 3, resamples = 0)
-    alone <- predict(fit, dds[, 5])
-    expect_equal(alone[1, ], sampleFactors(fit)[5, ], tolerance = 1e-6)
+    half <- merge(logged[, 1:25], object[, 26:30])
+    for (x in list(unlogged, half, converted(half))) {
+        expect_null(.parts(x)$normalized)
+        expect_equal(.parts(x)$values, values)
+    }
+})
+
+test_that("logs are kept, though a cell of zeros and ones equals its counts", {
+    counts[, 1] <- counts[, 1] > 30
+    x <- SingleCellExperiment::SingleCellExperiment(
+        list(counts = counts, logcounts = log2(counts + 1)),
+        colData = samples
+    )
+    expectParts(received(x), log2(counts + 1), "logcounts")
 })

@@ -30,6 +30,20 @@ if (utils::packageVersion("SeuratObject") >= "5") {
         raw <- .parts(object, counts = TRUE)$values
         expect_equal(raw[, colnames(counts)], counts)
     })
+
+    test_that("a data layer that copies the counts is not normalised", {
+        for (values in list(counts, counts * 0.037)) {
+            old <- SeuratObject::CreateAssayObject(values)
+            copied <- SeuratObject::CreateSeuratObject(values)
+            suppressWarnings(copied[["RNA"]] <- methods::as(old, "Assay5"))
+            expect_true("data" %in% SeuratObject::Layers(copied))
+            expect_null(.parts(copied)$normalized)
+            copied[["RNA"]] <- split(copied[["RNA"]], f = object$subject)
+            parts <- .parts(copied)
+            expect_null(parts$normalized)
+            expect_equal(parts$values[, colnames(counts)], values)
+        }
+    })
 }
 
 test_that("a Seurat object gives its counts and its cells' table", {
@@ -53,4 +67,30 @@ test_that("an SCT assay gives its residuals, and says if they are few", {
     expect_identical(parts$values, residuals)
     object@assays$SCT@scale.data <- matrix(0, 0, 0)
     expectRefusal(.parts(object), "no residuals")
+})
+
+test_that("counts are the active assay's own, or those it was made from", {
+    rna <- methods::as(smallCounts() + 0, "CsparseMatrix")
+    protein <- `rownames<-`(rna[1:10, ] + 0, paste0("CD", 1:10))
+    for (name in c("RNA", "Spatial")) {
+        object <- SeuratObject::CreateSeuratObject(rna, assay = name)
+        object[["ADT"]] <- SeuratObject::CreateAssayObject(protein)
+        object[["joint"]] <- SeuratObject::CreateAssayObject(data = log1p(rna))
+        corrected <- SeuratObject::CreateAssayObject(round(rna / 2))
+        corrected@scale.data <- as.matrix(rna) - 30
+        object[["SCT"]] <- corrected
+        read <- function(active, ...) {
+            SeuratObject::DefaultAssay(object) <- active
+            .parts(object, ...)
+        }
+        for (active in c(name, "SCT", "joint")) {
+            expect_equal(read(active, counts = TRUE)$values, rna)
+            expect_identical(read(active)$assay, "SCT")
+        }
+        expect_equal(read("ADT", counts = TRUE)$values, protein)
+        expect_equal(read("ADT")$values, protein)
+    }
+    object[["RNA"]] <- SeuratObject::CreateAssayObject(rna * 2)
+    expect_equal(read("Spatial", counts = TRUE)$values, rna)
+    expectRefusal(read("SCT", counts = TRUE), "no raw counts.*assay.type")
 })

@@ -9,9 +9,9 @@ import pandas as pd
 
 from factorome.genes.identity import symbols_on_both_sides, under_names
 from factorome.model.errors import InputError, name_some, warn
-from factorome.model.expression import Expression, as_expression
+from factorome.model.expression import UNREAD_KEY, Expression, as_expression
 from factorome.model.factorization import Factorization
-from factorome.model.mentions import Option
+from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.least_squares import sample_scores
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
 
@@ -103,7 +103,7 @@ def prepared_as_in(
     """The data as the fit sees them: its layer, its names for the genes, and its preprocessing."""
     if fit.projection.refusal:
         raise InputError(fit.projection.refusal)
-    expression = as_expression(data, layer=layer or _layer_of(fit, data))
+    expression = as_expression(data, layer=layer or fitted_layer(fit, data))
     expression = _named_as_in(fit, expression, gene_symbols)
     _coverage(_model(fit), expression.genes.index, min_coverage)  # before reading any values
     return _preprocessed(fit, expression, rescale)
@@ -113,10 +113,20 @@ def _model(fit: Factorization) -> pd.DataFrame:
     return fit.loadings[fit.prior.in_model] if fit.prior else fit.loadings
 
 
-def _layer_of(fit: Factorization, data: Any) -> str | None:
+def fitted_layer(fit: Factorization, data: Any, view: str = "") -> str | None:
+    """The layer that the fit, or its view, was made from, if the data have it."""
     layer = fit.info["preprocess"].get("layer")
-    has_it = layer and not isinstance(data, pd.DataFrame) and layer in getattr(data, "layers", ())
-    return layer if has_it else None
+    layer = layer.get(view) if isinstance(layer, Mapping) else layer
+    if not layer or isinstance(data, pd.DataFrame):
+        return None
+    if layer in getattr(data, "layers", ()):
+        return str(layer)
+    if layer in list(getattr(data, "uns", {}).get(UNREAD_KEY, ())):
+        raise InputError(
+            f"The fit was made from the assay {layer!r}, but another was read from this R object. "
+            f"Read it with {Setting('assay', layer)}, or pass {Setting('layer', 'X')} to go on."
+        )
+    return None
 
 
 def _named_as_in(

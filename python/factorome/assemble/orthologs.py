@@ -22,6 +22,7 @@ from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, dense
+from factorome.preprocess.given_sizes import with_centred_factors
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -206,7 +207,7 @@ def _merging_matrix(codes: np.ndarray, size: np.ndarray, rule: str) -> sparse.cs
 
 
 def _samples(species: Mapping[str, Expression]) -> pd.DataFrame:
-    tables = [expression.samples for expression in species.values()]
+    tables = [with_centred_factors(expression.samples) for expression in species.values()]
     joined = pd.concat(tables)
     for name in joined:
         columns = [table[name] for table in tables if name in table]

@@ -4,7 +4,7 @@ R's matrices are column-major and its sparse ones CSC, so the transposes cost no
 """
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,12 @@ from scipy import sparse
 
 from factorome.model.errors import InputError
 from factorome.model.expression import (
+    ASSAY_KEY,
     DROPPED_KEY,
+    GENE_FACTORS_LAYER,
     NORMALIZED_KEY,
+    UNREAD_KEY,
+    VST_KEY,
     dropped_table,
     join_dropped,
     normalized_mark,
@@ -34,8 +38,16 @@ def build_anndata(
     table: pd.DataFrame | str | None,
     normalized: str | None,
     dropped: pd.DataFrame | None,
+    assay: str | None,
+    gene_factors: np.ndarray | None,
+    vst: pd.DataFrame | None,
+    unread: Sequence[str] = (),
 ) -> Any:
-    """An AnnData of R's parts. ``table`` is a further sample table, to be joined by name."""
+    """An AnnData of R's parts.
+
+    ``table`` is a further sample table, to be joined by name. ``vst`` holds points on the curve of
+    DESeq2's transform, and ``unread`` names the object's other assays.
+    """
     from anndata import AnnData
 
     if isinstance(values, pd.DataFrame):
@@ -47,7 +59,13 @@ def build_anndata(
         dropped = join_dropped([kept] if dropped is None else [dropped, kept])
     in_memory = isinstance(values, np.ndarray) or sparse.issparse(values)
     values = values.T if in_memory else values
-    marks = {NORMALIZED_KEY: normalized, DROPPED_KEY: dropped}
+    marks = {
+        NORMALIZED_KEY: normalized,
+        DROPPED_KEY: dropped,
+        ASSAY_KEY: assay,
+        VST_KEY: vst,
+        UNREAD_KEY: list(unread) or None,
+    }
     with warnings.catch_warnings():
         # Repeated names are settled, and reported, by the function that takes the data.
         warnings.filterwarnings("ignore", ".* names are not unique")
@@ -56,6 +74,7 @@ def build_anndata(
             obs=_annotations(samples, _names(sample_names, values.shape[0], "sample")),
             var=_annotations(genes, _names(gene_names, values.shape[1], "gene")),
             uns={key: mark for key, mark in marks.items() if mark is not None},
+            layers={} if gene_factors is None else {GENE_FACTORS_LAYER: gene_factors.T},
         )
         if table is not None:
             _attach(data, table, by_position=sample_names is None)

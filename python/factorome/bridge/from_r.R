@@ -8,7 +8,7 @@ convertObject <- function(x, assay) {
     }
     reply <- tryCatch(
         withCallingHandlers(
-            list(value = .asData(x, assay.type = assay), error = NULL),
+            list(value = convert(x, assay), error = NULL),
             packageStartupMessage = function(m) invokeRestart("muffleMessage"),
             message = function(m) note(m, "muffleMessage"),
             warning = function(w) note(w, "muffleWarning")
@@ -20,6 +20,15 @@ convertObject <- function(x, assay) {
     rapply(node, function(x) list(octets = as.integer(x)), "raw",
         how = "replace"
     )
+}
+
+# Where R chose the assay, Python is told of the rest: a fit may need another.
+convert <- function(x, assay) {
+    data <- .asData(x, assay.type = assay)
+    if (is.null(assay) && length(.assayNames(x)) > 0L) {
+        data$unread <- .labels(setdiff(.assayNames(x), data$assay))
+    }
+    data
 }
 
 convertFile <- function(path, assay) convertObject(.readObject(path), assay)

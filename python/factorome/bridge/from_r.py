@@ -14,7 +14,14 @@ from factorome.model.errors import InputError, warn
 if TYPE_CHECKING:
     from anndata import AnnData
 
-R_SOURCES = ("codec.R", "input.R", "input-containers.R", "input-tables.R", "input-disk.R")
+R_SOURCES = (
+    "codec.R",
+    "input.R",
+    "input-containers.R",
+    "input-seurat.R",
+    "input-tables.R",
+    "input-disk.R",
+)
 
 
 def from_r(obj: Any, *, assay: str | None = None) -> "AnnData":

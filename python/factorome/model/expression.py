@@ -16,6 +16,8 @@ from factorome.numerics.matrix.blocks import RowSource
 NORMALIZED_KEY = "factorome_normalized"
 DROPPED_KEY = "factorome_dropped"
 ASSAY_KEY = "factorome_assay"
+UNREAD_KEY = "factorome_unread_assays"
+VST_KEY = "factorome_vst"
 GENE_FACTORS_LAYER = "normalization_factors"
 _DROPPED_COLUMNS = pd.Index(["kind", "name", "reason"])
 _TABLES = Phrase("an AnnData or a samples-by-genes DataFrame", r="a table", shell="one table")
@@ -29,7 +31,8 @@ class Expression:
     ``mask`` marks the genes asked for. The others are still in ``values``, because size factors
     need them. ``normalized`` says how the values were normalised, where their source told us.
     ``layer`` is the layer or assay that they came from. ``gene_factors`` are DESeq2's gene-wise
-    normalisation factors, shaped like the stored values.
+    normalisation factors, shaped like the stored values. Where the values are DESeq2's VST,
+    ``vst`` is a table of points on its curve.
     """
 
     values: RowSource
@@ -40,6 +43,7 @@ class Expression:
     normalized: str | None = None
     layer: str | None = None
     gene_factors: Any = None
+    vst: Any = None
 
     @property
     def linear(self) -> bool:
@@ -106,6 +110,7 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
         normalized_mark(notes, layer),
         layer or notes.get(ASSAY_KEY),
         gene_factors,
+        notes.get(VST_KEY) if layer is None and normalized_mark(notes) else None,
     )
     return expression if genes.index.is_unique else _settle_duplicate_genes(expression)
 

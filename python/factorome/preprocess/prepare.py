@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.model.errors import InputError, name_some, whole_number
+from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import Expression, dropped_table, join_dropped
 from factorome.model.mentions import Option, Phrase, Setting
 from factorome.model.value_scale import Scale, judge_scale, refuse_mixed_scales
@@ -16,7 +16,7 @@ from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.moments import Profile, profile
 from factorome.preprocess.amounts import unit_of, with_gene_factors
 from factorome.preprocess.covariates import describe_term, design_matrix, group_codes
-from factorome.preprocess.frozen_vst import ZERO, stabilised, with_vst
+from factorome.preprocess.frozen_vst import LOG_MEAN, freeze, stabilised
 from factorome.preprocess.gene_effects import fit_transform
 from factorome.preprocess.given_sizes import GIVEN, at_fit, at_replay
 from factorome.preprocess.normalize import Normalizer, fit_leveller, fit_normalizer, no_normalizer
@@ -160,6 +160,8 @@ def prepare(
         else sketch(expression.values, seen, zero_is_missing=normalizer.fills is not None)
     )
     state = replace(transform, normalizer=normalizer).to_frame(expression.genes.index, sketched)
+    if frozen := freeze(expression):
+        record["vst"], state, table = frozen.points, state.join(frozen.state), frozen.samples
     faulty = expression.mask & (faults != "")
     left_out = dropped_table("gene", expression.genes.index[faulty], faults[faulty])
     return Prepared(
@@ -168,7 +170,7 @@ def prepare(
         table[kept],
         join_dropped([expression.dropped, empty, left_out]),
         record,
-        with_vst(state, expression),
+        state,
         bool(seen.missing[:, transform.columns].any()),
     )
 
@@ -186,7 +188,7 @@ def replay(
     The genes must have the fit's names. Each sample's result depends on that sample alone.
     ``fitted`` is the fit's sample table, which puts the data's own size factors on its scale.
     """
-    if record["normalize"] or ZERO in state:
+    if record["normalize"] or LOG_MEAN in state:
         expression = with_gene_factors(expression)
     positions = expression.genes.index.get_indexer(state.index)
     shared, positions = state[positions >= 0], positions[positions >= 0]
@@ -200,9 +202,15 @@ def replay(
     seen = profile(expression.values)
     if not expression.normalized and record.get("requested"):
         refuse_mixed_scales(expression.values, expression.samples.index, "each kind alone", seen)
-    if ZERO in state and expression.linear:
-        expression = stabilised(expression, state)
+    fitted = pd.DataFrame() if fitted is None else fitted
+    if LOG_MEAN in state:
+        expression = stabilised(expression, record, state, fitted)
         seen = profile(expression.values)
+    elif record["source"] == "DESeq2 VST" and not expression.samples.index.equals(fitted.index):
+        warn(
+            "This fit did not keep its VST, so the scores depend on which samples were transformed "
+            "together. Fit the DESeqDataSet again."
+        )
     used = positions[transform.columns]
     mask = np.isin(np.arange(len(expression.genes)), used)
     check_values(replace(expression, mask=mask), seen, allow_missing=allow_missing)
@@ -213,7 +221,6 @@ def replay(
     samples = replace(samples, columns=None if unmoved else positions)
     if record["normalize"] and (GIVEN in expression.samples or record.get("own_size_factors")):
         estimated = samples.estimated_sizes(transform.normalizer)
-        fitted = pd.DataFrame() if fitted is None else fitted
         samples = replace(samples, sizes=at_replay(expression.samples, estimated, fitted))
     return Prepared(
         transform.matrix(samples),

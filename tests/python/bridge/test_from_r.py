@@ -104,3 +104,74 @@ def test_without_rpy2_the_error_says_what_to_install(monkeypatch):
     from_r._rinterface.cache_clear()
     with pytest.raises(fo.InputError, match=r"needs R .* pip install rpy2"):
         fo.from_r(None)
+
+
+@pytest.fixture(scope="module")
+def cohort(r):
+    """`many`, counts of 300 genes in 12 samples, and `sizes`, which the counts do not show."""
+    r(
+        """
+        set.seed(1)
+        means <- 2^runif(300, 2, 10)
+        many <- matrix(as.integer(rnbinom(3600, mu = means, size = 1 / (0.05 + 2 / means))), 300)
+        dimnames(many) <- list(paste0("g", 1:300), paste0("s", 1:12))
+        sizes <- rep(c(0.5, 2), each = 6)
+        """
+    )
+    return r
+
+
+_DESEQ = "x <- DESeq2::DESeqDataSetFromMatrix(many, data.frame(n = 1:12), ~1)"
+_WITH_FACTORS = {
+    "deseq": f"{_DESEQ}; DESeq2::sizeFactors(x) <- sizes",
+    "gene-wise": f"{_DESEQ}; DESeq2::normalizationFactors(x) <- outer(rep(1, 300), sizes) *"
+    " exp(rnorm(3600, sd = 0.1))",
+    "single-cell": "x <- SingleCellExperiment::SingleCellExperiment(list(counts = many));"
+    " x$sizeFactor <- sizes",
+    "edger": "x <- edgeR::DGEList(many, norm.factors = sizes)",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("code", _WITH_FACTORS.values(), ids=_WITH_FACTORS)
+def test_an_objects_factors_are_used_in_fitting_and_projecting(cohort, code, tmp_path):
+    cohort(f"{code}; saveRDS(x, '{tmp_path / 'x.rds'}')")
+    centred = fo.Preprocess(scale="center")
+    fit = fo.pca(fo.read(tmp_path / "x.rds"), rank=2, resamples=0, preprocess=centred)
+    assert abs(np.corrcoef(fit.scores["F1"], np.repeat([0, 1], 6))[0, 1]) > 0.99
+    fo.save(fit, tmp_path / "fit.h5ad")
+    for part in ("x", "x[, 1:4]", "x[, 12]"):
+        scores = fo.project(fo.load(tmp_path / "fit.h5ad"), fo.from_r(cohort(part)))
+        np.testing.assert_allclose(scores, fit.scores.loc[scores.index], atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_vst_that_was_changed_afterwards_is_taken_as_it_is(cohort):
+    data = fo.from_r(cohort(f"{_DESEQ}; x"))
+    data.X = data.X - data.X.mean(axis=0)
+    fit = fo.pca(data, rank=2, resamples=0)
+    np.testing.assert_allclose(fo.project(fit, data), fit.scores, atol=1e-8)
+
+
+@pytest.mark.slow
+def test_a_fit_of_one_assay_does_not_score_another(cohort):
+    x = cohort("SummarizedExperiment::SummarizedExperiment(list(counts = many, tpm = many * 0.3))")
+    fit = fo.pca(fo.from_r(x, assay="tpm"), rank=2, resamples=0)
+    np.testing.assert_allclose(fo.project(fit, fo.from_r(x, assay="tpm")), fit.scores, atol=1e-8)
+    with pytest.raises(fo.InputError, match="made from the assay 'tpm'"):
+        fo.project(fit, fo.from_r(x))
+
+
+@pytest.mark.slow
+def test_seurat_objects_give_the_active_assays_counts(cohort):
+    cohort(
+        """
+        x <- SeuratObject::CreateSeuratObject(many)
+        x[["ADT"]] <- SeuratObject::CreateAssayObject(`rownames<-`(many[1:5, ], letters[1:5]))
+        SeuratObject::DefaultAssay(x) <- "ADT"
+        """
+    )
+    for code in ("x", "Seurat::as.SingleCellExperiment(x)"):
+        data = fo.from_r(cohort(code))
+        assert list(data.var_names) == list("abcde")
+        assert "factorome_normalized" not in data.uns

@@ -219,6 +219,8 @@ def _info(
             settings, factors, {"rank": len(values)}, description=description, converged=converged
         ),
         "singular_values": values,
-        "preprocess": several.preprocess_record(steps),
+        "preprocess": several.preprocess_record(
+            steps, {name: view.record["layer"] for name, view in prepared.items()}
+        ),
         "citations": [_CITATION],
     }

@@ -97,6 +97,7 @@ def multiomics(
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expressions, shared_table = read_omics(views, layer, mask_var)
+    layers = {name: expression.layer for name, expression in expressions.items()}
     scaled, kinds, samples, left_out = matched_views(expressions, kinds, preprocess)
     smallest = min(scaled, key=lambda name: len(scaled[name].genes))
     wanted = choose_rank(rank, *scaled[smallest].matrix.shape, f"the data of {smallest!r}")
@@ -111,7 +112,7 @@ def multiomics(
         scores, factors, core, view_variance, selection = _integrate(reduced)
         loadings = _loadings(reduced, scores, dtype)
     info = _info(
-        scaled, kinds, wanted, all(r.converged for r in reduced.values()), settings, factors
+        scaled, kinds, layers, wanted, all(r.converged for r in reduced.values()), settings, factors
     )
     dropped = several.stack_dropped({name: view.dropped for name, view in reduced.items()})
     genes = {name: view.genes for name, view in reduced.items()}
@@ -198,6 +199,7 @@ def _loadings(reduced: dict[str, _Reduced], scores: np.ndarray, dtype: Any) -> n
 def _info(
     scaled: dict[str, View],
     kinds: dict[str, str],
+    layers: dict[str, str | None],
     rank: int,
     converged: bool,
     settings: SvdOptions,
@@ -217,6 +219,6 @@ def _info(
         ),
         "loss": max(1 - float(np.sum(factors["variance"])), 0.0),
         "kinds": kinds,
-        "preprocess": several.preprocess_record(steps),
+        "preprocess": several.preprocess_record(steps, layers),
         "citations": [_CITATION],
     }

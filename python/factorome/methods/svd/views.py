@@ -141,6 +141,11 @@ def join_verdicts(
     return columns, by_view
 
 
-def preprocess_record(steps: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
-    """What was done to each view, in words."""
-    return {"steps": [f"{view}: {', '.join(done)}" for view, done in steps.items()]}
+def preprocess_record(
+    steps: Mapping[str, Iterable[str]], layers: Mapping[str, str | None]
+) -> dict[str, Any]:
+    """What was done to each view, in words, and the layer or assay that it came from."""
+    return {
+        "steps": [f"{view}: {', '.join(done)}" for view, done in steps.items()],
+        "layer": dict(layers),
+    }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.projection import fitted_layer
 from factorome.model.columns import level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, as_expression
@@ -149,7 +150,7 @@ def _expression(fit: Factorization, data: Any, view: str, layer: Any) -> Express
         return as_tensor_input(data, None)[0]
     if isinstance(data, pd.DataFrame):
         data = data.drop(columns=list(fit.modes), errors="ignore")
-    return as_expression(data, layer=layer)
+    return as_expression(data, layer=layer or fitted_layer(fit, data, view))
 
 
 def _check_names(fit: Factorization, expression: Expression, genes: pd.Index, view: str) -> None:
