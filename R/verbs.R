@@ -10,10 +10,12 @@
 #' @param ... Options of Python's `factorome.select_genes`, by name:
 #' * `fdr`: the false discovery rate.
 #' * `by`: a column of the sample table; takes the factors associated with it.
-#' * `sigma`: `"sd"` or `"null"`, how the chi-squared rule scales loadings.
+#' * `sigma`: what a gene must stand out from in the chi-squared rule: `"auto"`,
+#'   the unchanged genes and its own noise; `"sd"`, as in the papers; or
+#'   `"null"`.
 #'
 #' @return A [S4Vectors::DataFrame] of every tested gene: `factor`, `gene`,
-#'   `selected`, `loading`, and the rule's evidence.
+#'   `selected`, `loading`, the `effect` in log2 units, and the rule's evidence.
 #'
 #' @examples
 #' fit <- calculatePCAFE(influenzaData(), rank = 4, seed = 0)
@@ -61,6 +63,7 @@ associateFactors <- function(fit, covariates = NULL, ...) {
 #' * `factors`: the factors to test.
 #' * `gene_symbols`: the column of the gene table that the sets' names match.
 #' * `min_size`, `max_size`: the sizes of the sets to test.
+#' * `top_genes`: test only this many of a list's strongest genes.
 #'
 #' @return A [S4Vectors::DataFrame]: `factor`, `direction`, `gene_set`,
 #'   `pvalue`, `padj`, the effect size and the `genes` behind it.
@@ -86,7 +89,8 @@ enrichFactors <- function(fit, gene.sets = NULL, ..., seed = NULL) {
 #'   for a fit of several views.
 #'
 #' @return A [S4Vectors::DataFrame] of every pair: `factor_a`, `factor_b`,
-#'   Spearman's `correlation`, and whether they are `reciprocal` best matches.
+#'   the `similarity` and Spearman's `correlation` of their loadings, and
+#'   whether they are `reciprocal`: similar, and each the other's best match.
 #'
 #' @examples
 #' flu <- influenzaData()

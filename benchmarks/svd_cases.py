@@ -55,7 +55,7 @@ def hsmm(clock, folder, resamples):
 
     def select():
         fit = fo.pca(data, rank=2, preprocess=recipe, resamples=resamples, n_jobs=1)
-        return fo.select_genes(fit, ["F1", "F2"])
+        return fo.select_genes(fit, ["F1", "F2"], sigma="sd")
 
     genes = _timed(clock, select, laps=7)
     return {"genes": list(genes["gene"][genes["selected"]])}

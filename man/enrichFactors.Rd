@@ -25,6 +25,7 @@ enrichFactors(fit, gene.sets = NULL, ..., seed = NULL)
 \item \code{factors}: the factors to test.
 \item \code{gene_symbols}: the column of the gene table that the sets' names match.
 \item \code{min_size}, \code{max_size}: the sizes of the sets to test.
+\item \code{top_genes}: test only this many of a list's strongest genes.
 }}
 
 \item{seed}{A whole number, equal to \code{rng} in Python. By default it is drawn

@@ -19,7 +19,9 @@ rise above noise.}
 \itemize{
 \item \code{fdr}: the false discovery rate.
 \item \code{by}: a column of the sample table; takes the factors associated with it.
-\item \code{sigma}: \code{"sd"} or \code{"null"}, how the chi-squared rule scales loadings.
+\item \code{sigma}: what a gene must stand out from in the chi-squared rule: \code{"auto"},
+the unchanged genes and its own noise; \code{"sd"}, as in the papers; or
+\code{"null"}.
 }}
 }
 \value{

@@ -16,12 +16,14 @@ rule tests the named factors jointly.}
 \itemize{
 \item \code{fdr}: the false discovery rate.
 \item \code{by}: a column of the sample table; takes the factors associated with it.
-\item \code{sigma}: \code{"sd"} or \code{"null"}, how the chi-squared rule scales loadings.
+\item \code{sigma}: what a gene must stand out from in the chi-squared rule: \code{"auto"},
+the unchanged genes and its own noise; \code{"sd"}, as in the papers; or
+\code{"null"}.
 }}
 }
 \value{
 A \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} of every tested gene: \code{factor}, \code{gene},
-\code{selected}, \code{loading}, and the rule's evidence.
+\code{selected}, \code{loading}, the \code{effect} in log2 units, and the rule's evidence.
 }
 \description{
 Uses the rule that suits the fit: stability across refits for sparse CP, a

@@ -23,6 +23,14 @@ def read_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, index_col=0, keep_default_na=False, na_values=["NA"]).T
 
 
+def counts_of(folder: Path) -> anndata.AnnData:
+    """A folder's counts.csv.gz and samples.csv."""
+    counts = read_table(folder / "counts.csv.gz").astype(float)
+    return anndata.AnnData(
+        counts, pd.read_csv(folder / "samples.csv", index_col=0).loc[counts.index]
+    )
+
+
 def scmt(folder: Path) -> dict[str, anndata.AnnData]:
     """The four views of the scM&T cells."""
     cells = pd.read_csv(folder / "scmt/cells.csv", index_col=0)

@@ -8,7 +8,7 @@ import pandas as pd
 import factorome as fo
 from problems import svd as svd_problems
 
-RULES = ("sd", "null")
+RULES = ("auto", "sd", "null")
 
 
 def paper_accuracy(shift: float, runs: int) -> float:
@@ -19,7 +19,7 @@ def paper_accuracy(shift: float, runs: int) -> float:
     for _ in range(runs):
         data = svd_problems.paper_synthetic(shift, rng)
         fit = fo.pca(data, rank=1, preprocess=recipe, resamples=0)
-        right += (fo.select_genes(fit, "F1")["gene"][:10].astype(int) < 10).sum()
+        right += (fo.select_genes(fit, "F1", sigma="sd")["gene"][:10].astype(int) < 10).sum()
     return right / (10 * runs)
 
 

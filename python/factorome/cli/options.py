@@ -45,7 +45,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.
 
 Factors = Annotated[Any, option("F1,F2", "The factors to use.", syntax.names)]
 Fdr = Annotated[float, option("X", "The false discovery rate at which genes are selected.")]
-Sigma = Annotated[str, option("RULE", "The SD of all loadings (sd) or of null genes (null).")]
+Sigma = Annotated[
+    str, option("RULE", "What genes must stand out from: auto, sd (the papers) or null.")
+]
 GeneSymbols = Annotated[str, option("COLUMN", "The column of the gene table that holds symbols.")]
 Seed = Annotated[int, option("N", "The seed of the random numbers.", None, "--seed")]
 Jobs = Annotated[int, option("N", "Threads; all cores by default.", None, "--jobs", "-j")]

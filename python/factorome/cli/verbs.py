@@ -37,7 +37,7 @@ class Enriching(TypedDict, total=False):
     factors: Factors
     min_size: MinSize
     max_size: Annotated[int, option("N", "The most genes that a set may have in the data.")]
-    top_genes: Annotated[int, option("N", "The most genes in a factor's list.")]
+    top_genes: Annotated[int, option("N", "Test only this many of a list's strongest genes.")]
     fdr: Fdr
 
 

@@ -28,18 +28,22 @@ class Record(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ByStability:
-    """Genes are selected by how often they recur in refits. ``frequency`` is genes x factors."""
+    """Genes are selected by how often they recur in refits. Both tables are genes x factors."""
 
     name: ClassVar[str] = "stability"
     frequency: pd.DataFrame | None
+    slopes: pd.DataFrame | None = None  # on the scores, with no penalty to shrink them
 
     def store(self, info: Info, support: Support) -> None:
         info["selection"] = self.name
-        support |= _present(selection_frequency=self.frequency)
+        support |= _present(selection_frequency=self.frequency, slopes=self.slopes)
 
     @classmethod
     def read(cls, fit: "Factorization") -> Self:
-        return cls(_by_factor(fit, "selection_frequency", len(fit.genes), optional=True))
+        return cls(
+            _by_factor(fit, "selection_frequency", len(fit.genes), optional=True),
+            _by_factor(fit, "slopes", len(fit.genes), optional=True),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +54,15 @@ class ByChiSquared:
     above_noise: pd.DataFrame | None = None  # views x factors
     view_core: pd.DataFrame | None = None  # each view's slice of the core, if they share samples
     mode_vectors: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # levels x vectors
+    # Genes x some factors: slopes on the centred scores of unit length. Then each gene's standard
+    # ``error``, its degrees of ``freedom``, its ``mean``, and the ``log2_unit`` of its values.
+    responses: pd.DataFrame | None = None
 
     def store(self, info: Info, support: Support) -> None:
         info["selection"] = self.name
-        support |= _present(above_noise=self.above_noise, view_core=self.view_core)
+        support |= _present(
+            above_noise=self.above_noise, view_core=self.view_core, responses=self.responses
+        )
         support |= {f"vectors_{mode}": table for mode, table in self.mode_vectors.items()}
 
     @classmethod
@@ -63,6 +72,7 @@ class ByChiSquared:
             _by_factor(fit, "above_noise", len(fit.views.names)) if tested_by_view else None,
             _table(fit.support, "view_core") if fit.views.share == "samples" else None,
             {mode: _table(fit.support, f"vectors_{mode}") for mode in fit.modes},
+            _by_gene(fit, "responses", ("error", "freedom", "mean", "log2_unit")),
         )
 
 
@@ -190,6 +200,13 @@ def _table(holder: Any, name: str) -> Any:
     if name not in holder:
         raise InputError(f"The fit lacks {name!r}, which its method needs.")
     return holder[name]
+
+
+def _by_gene(fit: "Factorization", name: str, columns: tuple[str, ...]) -> pd.DataFrame | None:
+    table = fit.support.get(name)
+    if table is not None and (len(table) != len(fit.genes) or not set(columns) <= set(table)):
+        raise InputError(f"{name!r} needs a row for each gene, and {name_some(columns)}.")
+    return table
 
 
 def _by_factor(fit: "Factorization", name: str, rows: int, *, optional: bool = False) -> Any:

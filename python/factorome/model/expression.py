@@ -33,6 +33,7 @@ class Expression:
     ``layer`` is the layer or assay that they came from. ``gene_factors`` are DESeq2's gene-wise
     normalisation factors, shaped like the stored values. Where the values are DESeq2's VST,
     ``vst`` is a table of points on its curve.
+    ``log_base`` is known where scanpy took the logarithm.
     """
 
     values: RowSource
@@ -44,6 +45,7 @@ class Expression:
     layer: str | None = None
     gene_factors: Any = None
     vst: Any = None
+    log_base: float | None = None
 
     @property
     def linear(self) -> bool:
@@ -111,6 +113,7 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
         layer or notes.get(ASSAY_KEY),
         gene_factors,
         notes.get(VST_KEY) if layer is None and normalized_mark(notes) else None,
+        _scanpy_log_base(notes) if layer is None else None,
     )
     return expression if genes.index.is_unique else _settle_duplicate_genes(expression)
 
@@ -120,6 +123,11 @@ def normalized_mark(notes: Mapping[str, Any], layer: str | None = None) -> str |
     marks = notes.get(NORMALIZED_KEY)
     mark = (marks if isinstance(marks, Mapping) else {"X": marks}).get(layer or "X")
     return str(mark) if mark else None
+
+
+def _scanpy_log_base(notes: Mapping[str, Any]) -> float | None:
+    note = notes.get("log1p")
+    return float(note.get("base") or np.e) if isinstance(note, Mapping) else None
 
 
 def _index_table(index: pd.Index) -> pd.DataFrame:

@@ -104,6 +104,7 @@ class Prepared:
     record: Mapping[str, Any]
     state: pd.DataFrame
     has_missing: bool
+    unscaled: BlockMatrix  # ``matrix`` before genes or samples are standardised
 
 
 def as_preprocess(preprocess: object) -> Preprocess:
@@ -172,6 +173,7 @@ def prepare(
         record,
         state,
         bool(seen.missing[:, transform.columns].any()),
+        transform.unscaled().matrix(samples),
     )
 
 
@@ -230,6 +232,7 @@ def replay(
         record,
         state,
         bool(seen.missing[:, used].any()),
+        transform.unscaled().matrix(samples),
     )
 
 
@@ -267,6 +270,7 @@ def _normalization(
         "requested": options.normalize,
         "normalize": method,
         "source": expression.normalized,
+        "log_base": expression.log_base,
         "values": str(values),
         "whole": seen.whole,
         "linear": linear or method is not None,

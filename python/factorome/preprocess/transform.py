@@ -1,7 +1,7 @@
 """Fitted preprocessing: what is done to each block of samples, and how it is stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -103,6 +103,10 @@ class Transform:
             samples.source.sparse and not samples.as_dense,
             samples.source.in_memory,
         )
+
+    def unscaled(self) -> "Transform":
+        """The same steps without standardising, which leaves the values their unit."""
+        return replace(self, spread=None, scale_samples=False)
 
     def _block(self, rows: Rows) -> Block:
         block = values, left, right = rows.normalised(self.normalizer, self.columns)

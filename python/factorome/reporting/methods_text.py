@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from factorome.analysis.enrichment.over_representation import LONG_LIST
 from factorome.analysis.selection.markers import LEAST_SPECIFICITY
 from factorome.model.errors import name_some
 from factorome.plotting.panels.panel import SIGNIFICANT
@@ -10,8 +11,9 @@ from factorome.reporting.findings import GENE_FDR, Findings
 
 # Selection by stability is part of the fit, whose own description covers it.
 _RULES = {
-    "chi_squared": "Genes were selected for each factor by a chi-squared test of their "
-    f"standardised loadings, at a Benjamini-Hochberg FDR of {GENE_FDR}.",
+    "chi_squared": "Genes were selected for each factor by a chi-squared test of how far they "
+    "stand out from the unchanged genes, "
+    f"at a Benjamini-Hochberg FDR of {GENE_FDR}.",
     "markers": "A factor's marker genes were those that correlate with its scores at a "
     f"Benjamini-Hochberg FDR of {GENE_FDR}, and in which its part is at least "
     f"{LEAST_SPECIFICITY:.0%} of the largest factor's.",
@@ -74,9 +76,10 @@ def _enrichment(found: Findings) -> str:
         return f"Loadings were tested against {library} by ranked GSEA in gseapy, {ending}"
     if "ora" in tests:
         return (
-            "Each factor's strongest selected genes of each sign were tested for "
+            "Each factor's selected genes of each sign were tested for "
             f"over-representation in {library} by the hypergeometric test, against the genes of "
-            f"the fit, {ending}"
+            f"the fit, {ending}. A list of over {LONG_LIST} genes was also tested by its "
+            "strongest genes alone, with a Bonferroni correction for the cuts"
         )
     return ""
 

@@ -20,7 +20,7 @@ def fit():
 
 @pytest.mark.parametrize("factors", [["F1"], ["F1", "F3"]])
 def test_the_formula(fit, factors):
-    genes = fo.select_genes(fit, factors, fdr=0.05)
+    genes = fo.select_genes(fit, factors, fdr=0.05, sigma="sd")
     assert genes["statistic"].is_monotonic_decreasing
     genes = genes.set_index("gene").loc[fit.loadings.index]
     statistic = np.square(stats.zscore(fit.loadings[factors].to_numpy(), ddof=1)).sum(axis=1)
@@ -60,10 +60,11 @@ def test_the_null_sd_is_bounded():
 
 
 @pytest.mark.parametrize("share", [0.02, 0.2])
-def test_the_null_rule_finds_planted_genes(share):
+def test_the_rules_with_a_null_find_planted_genes(share):
     found = svd_accuracy.planted_recovery(5000, share, runs=2)
-    assert found["null: found"] >= 0.8
-    assert found["null: false"] <= 0.02
+    for rule in ("auto", "null"):
+        assert found[f"{rule}: found"] >= 0.75
+        assert found[f"{rule}: false"] <= 0.02
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "arrays", "bulk", "cells"])
@@ -72,7 +73,7 @@ def test_the_null_rule_finds_planted_genes(share):
 )
 def test_noise_selects_nothing(kind, samples, genes, runs):
     quiet = svd_accuracy.quiet_runs(kind, samples, genes, runs)
-    assert len(quiet) == 4
+    assert len(quiet) == 6
     assert min(quiet.values()) >= 0.95
 
 

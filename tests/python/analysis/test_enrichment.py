@@ -4,10 +4,13 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import factorome as fo
+from factorome.model.contract import ByStability, Views
 from factorome.model.factorization import build_fit, factor_names
 from problems import plier as problems
+from problems.svd import counts_of
 
 GENES = [f"Gene{i}" for i in range(1000)]
 SETS = {
@@ -22,13 +25,14 @@ def fit_of(loadings, genes=GENES, **columns):
     """A fit that selects exactly its non-zero loadings."""
     rank = loadings.shape[1]
     frequency = pd.DataFrame((loadings != 0) * 1.0, genes, factor_names(rank))
+    views = [Views(tuple(dict.fromkeys(columns["view"])), "samples")] if "view" in columns else []
     return build_fit(
         None,
         loadings,
         np.ones((1, rank)),
         factors={},
-        info={"selection": "stability"},
-        support={"selection_frequency": frequency},
+        info={},
+        records=[ByStability(frequency), *views],
         axes=(pd.DataFrame(columns, genes), pd.DataFrame(index=["a"])),
     )
 
@@ -75,14 +79,42 @@ def test_over_representation_agrees_with_r(fit):
     np.testing.assert_allclose(table[["pvalue", "padj"]], expected.loc[table.index], rtol=1e-9)
 
 
-@pytest.mark.parametrize("length", [10, 20, 50])
+@pytest.mark.parametrize("length", [10, 50, pytest.param(700, marks=pytest.mark.slow)])
 def test_random_lists_rarely_give_a_term(length):
     sets, rng = fo.datasets.gene_sets("go_bp"), np.random.default_rng(length)
     genes = list(fo.datasets.influenza().var_names)
-    loadings = rng.permuted(np.tile(np.arange(len(genes)) < length, (200, 1)), axis=1).T * 1.0
+    strengths = np.maximum(length - np.arange(len(genes)), 0.0)
+    loadings = rng.permuted(np.tile(strengths, (200, 1)), axis=1).T
     table = fo.enrich(fit_of(loadings, genes), sets)
     assert table["factor"].nunique() == 200
     assert table.query("padj < 0.05")["factor"].nunique() <= 10
+
+
+def test_a_long_list_is_tested_whole_and_at_its_top():
+    genes = [f"Gene{i}" for i in range(4000)]
+    loadings = np.maximum(1500.0 - np.arange(4000), 0)[:, None]
+    sets = {
+        "sharp": genes[:6] + genes[3000:3006],
+        "deep": genes[400:1500:20] + genes[3000:3005],
+        **problems.random_sets(genes, 200, np.arange(10, 200), 0),
+    }
+    found = fo.enrich(fit_of(loadings, genes), sets).query("padj < 0.01").set_index("gene_set")
+    assert found["list_size"].to_dict() == {"deep": 1500, "sharp": 30}
+    assert found.loc["sharp", "genes"] == ";".join(genes[:6])
+    # Half of the level goes to the whole list, and a sixth to each of its three cuts.
+    expected = [2 * stats.hypergeom.sf(54, 4000, 60, 1500), 6 * stats.hypergeom.sf(5, 4000, 12, 30)]
+    np.testing.assert_allclose(found["pvalue"], expected)
+    whole = fo.enrich(fit_of(loadings, genes), sets, top_genes=1500)
+    assert list(whole.query("padj < 0.01")["gene_set"]) == ["deep"]
+
+
+@pytest.mark.slow
+def test_the_long_list_of_the_cerebellum_holds_protein_folding(shared_data):
+    adata = counts_of(shared_data / "cerebellum")
+    table = fo.enrich(fo.sparse_cp(adata, ["sex", "time"], rank=1), fo.datasets.gene_sets("go_bp"))
+    folding = table[table["gene_set"].str.startswith("protein folding (")].iloc[0]
+    assert folding["padj"] < 1e-4
+    assert folding["list_size"] > 300
 
 
 def test_probes_of_one_gene_count_once(fit):

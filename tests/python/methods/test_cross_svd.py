@@ -58,7 +58,7 @@ def test_the_midbrain_reference(shared_data):
     # The reference has 12,837 genes, two fewer than these files share, and sums over genes.
     scaled = np.array(found.info["singular_values"][:3]) * (12_837 - 1) / (genes - 1)
     np.testing.assert_allclose(scaled, [262_492.8, 6_203.7, 4_984.3], rtol=1e-5)
-    chosen = fo.select_genes(found, list(found.factors.index)).query("selected")
+    chosen = fo.select_genes(found, list(found.factors.index), sigma="sd").query("selected")
     assert chosen["view"].value_counts().to_dict() == {"human": 284, "mouse": 255}
     assert chosen.groupby("view")["shared"].sum().to_dict() == {"human": 122, "mouse": 122}
 

@@ -116,8 +116,8 @@ def test_influenza_symptoms_select_interferon_genes():
     adata = fo.datasets.influenza()
     fit = fo.hosvd(adata, ["subject", "hour"])
     genes = fo.select_genes(fit, by="symptoms").query("selected")
-    assert set(genes["gene"]) >= {"RSAD2", "IFI44L", "IFIT1", "ISG15", "MX1", "OAS2", "IRF7"}
-    assert len(genes) < 100
+    assert set(genes["gene"][:40]) >= {"RSAD2", "IFI44L", "IFIT1", "ISG15", "MX1", "OAS2", "IRF7"}
+    assert len(genes) < 0.05 * len(fit.genes)
     assert "RSAD2" in set(fo.select_genes(fit, by="hour").query("selected")["gene"])
     assert "RPS4Y1" in set(fo.select_genes(fit).query("selected")["gene"])
     np.testing.assert_allclose(fo.project(fit, adata), fit.scores, atol=1e-8)

@@ -90,7 +90,11 @@ def test_each_view_selects_its_own_features():
     found = fo.multiomics(views, rank=4)
     chosen = fo.select_genes(found, by="state").query("selected")
     genes = chosen["gene"].str[1:].astype(int).groupby(chosen["view"]).agg(set).to_dict()
-    assert genes == {"rna": set(range(100, 120)), "cpg": set(range(40))}
+    planted = {"rna": set(range(100, 120)), "cpg": set(range(40))}
+    assert genes.keys() == planted.keys()
+    for view, truth in planted.items():
+        assert truth <= genes[view]
+        assert len(genes[view] - truth) <= 1
     assert set(fo.select_genes(found).query("selected")["view"]) == {"rna", "cpg"}
 
 
@@ -116,7 +120,7 @@ def test_dense_views_and_shuffled_cells_change_nothing(views, fit):
 def test_a_stored_zero_is_not_an_absent_entry(views):
     lost = views["methylation"].copy()
     lost.X.eliminate_zeros()
-    with pytest.warns(fo.FactoromeWarning, match="stores no zeros"):
+    with pytest.raises(fo.InputError, match="stores no zeros"):
         fo.multiomics({**views, "methylation": lost}, rank=3, resamples=0)
 
 

@@ -56,7 +56,7 @@ def test_the_papers_synthetic_accuracy(shift, published):
 
 def test_the_170_hsmm_genes(shared_data, tmp_path):
     fit = fo.pca(svd_problems.hsmm(tmp_path), rank=2, preprocess=RECIPE, resamples=0)
-    genes = fo.select_genes(fit, ["F1", "F2"]).query("selected").set_index("gene")
+    genes = fo.select_genes(fit, ["F1", "F2"], sigma="sd").query("selected").set_index("gene")
     expected = pd.read_csv(shared_data / "hsmm/selected.csv", index_col="gene")
     assert len(fit.genes) == 26_533
     assert set(genes.index) == set(expected.index)
@@ -71,10 +71,14 @@ def test_pbmc_markers_by_cell_type(shared_data):
         pd.DataFrame(index=(folder / "genes.txt").read_text().split()),
     )
     fit = fo.pca(adata)
+    markers = {"MS4A1", "NKG7", "LYZ", "CD79A", "GNLY", "PPBP", "FCGR3A", "CD3D"}
     for options in ({"by": "cell_type"}, {}):
-        genes = set(fo.select_genes(fit, **options).query("selected")["gene"])
-        assert genes >= {"MS4A1", "NKG7", "LYZ", "CD79A", "GNLY", "PPBP", "FCGR3A", "CD3D"}
+        genes = set(fo.select_genes(fit, sigma="sd", **options).query("selected")["gene"])
+        assert genes >= markers
         assert len(genes) < 600
+    lists = fo.select_genes(fit).query("selected").groupby("factor")
+    assert set(lists.head(50)["gene"]) >= markers
+    assert lists.size().max() < 0.12 * len(fit.genes)
 
 
 def unsorted(matrix):

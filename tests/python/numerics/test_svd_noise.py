@@ -64,3 +64,22 @@ def test_what_was_regressed_out_is_allowed_for(option):
     adata = labelled(values, batch=(np.arange(24) // 3).astype(str))
     fit = fo.pca(adata, preprocess=fo.Preprocess(**{option: "batch"}))
     assert not fit.factors["above_noise"].any()
+
+
+def with_factors(samples, genes, *factors):
+    """Gaussian noise, with each (singular value, sample vector) on 100 genes of its own."""
+    values = np.random.default_rng(0).normal(size=(samples, genes))
+    for i, (size, vector) in enumerate(factors):
+        values[:, 100 * i : 100 * i + 100] += size * vector[:, None] / np.linalg.norm(vector) / 10
+    return labelled(values)
+
+
+def test_a_factor_that_half_of_the_samples_lack_is_not_taken_for_a_baseline():
+    fit = fo.pca(with_factors(40, 7400, (100, np.resize([0.0, 1.0], 40))), rank=3)
+    assert list(fit.factors["above_noise"]) == [True, False, False]
+
+
+def test_strong_factors_neither_hide_a_weak_one_nor_let_noise_pass():
+    vectors = np.random.default_rng(1).normal(size=(3, 40))
+    fit = fo.pca(with_factors(40, 4000, *zip((300, 150, 50), vectors, strict=True)))
+    assert list(fit.factors["above_noise"]) == [True] * 3 + [False] * 7

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from factorome.model.contract import ByStability
 from factorome.model.expression import dropped_table
 from factorome.model.factorization import build_fit, factor_names
 
@@ -47,12 +48,9 @@ def planted(rank=3, *, subjects=12, times=HOURS, time="hour", names=(), group="i
             "reason": "The rank was given." if rank else "Nothing recurs.",
             "parameters": {"rank": rank},
             "seed": 7,
-            "selection": "stability",
         },
         tables={"dropped": dropped_table("gene", ["flat1", "flat2"], "constant")},
-        support={
-            "selection_frequency": pd.DataFrame(1.0 * (loadings != 0), genes, factor_names(rank))
-        },
+        records=[ByStability(pd.DataFrame(1.0 * (loadings != 0), genes, factor_names(rank)))],
     )
 
 

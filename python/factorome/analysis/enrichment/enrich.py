@@ -22,6 +22,7 @@ _COLUMNS = {
     "gene_set": str,
     "test": str,
     "set_size": int,
+    "list_size": float,
     "overlap": float,
     "fold_enrichment": float,
     "nes": float,
@@ -41,7 +42,7 @@ def enrich(
     gene_symbols: str | None = None,
     min_size: int = 5,
     max_size: int | None = None,
-    top_genes: int = 300,
+    top_genes: int | None = None,
     fdr: float = 0.01,
     rng: Any = 0,
     n_jobs: int | None = None,
@@ -67,7 +68,8 @@ def enrich(
     min_size, max_size
         Test the sets with this many genes in the fit.
     top_genes, fdr
-        For ``"ora"``: the most genes in a list, and the ``fdr`` of :func:`select_genes`.
+        For ``"ora"``: test only this many of a list's strongest genes; and the ``fdr`` of
+        :func:`select_genes`. By default a list is tested whole, and a long one at its top too.
     rng, n_jobs
         For ``"gsea"``: the seed of its permutations, and the number of threads.
 
@@ -76,16 +78,16 @@ def enrich(
     pandas.DataFrame
         A row for each factor, direction (``"up"`` or ``"down"``) and set, by factor and P-value:
         ``factor``, ``direction``, ``gene_set``, ``test`` (``"ora"``, ``"gsea"`` or
-        ``"held_out"``), ``set_size``, ``overlap``, ``fold_enrichment``, ``nes``, ``auc``,
-        ``pvalue``, ``padj`` and ``genes`` (joined by ``;``), then ``view`` if there are several.
-        A column that a test does not give is NaN. Sets that hold none of a list's genes count
-        towards ``padj`` but have no row.
+        ``"held_out"``), ``set_size``, ``list_size``, ``overlap``, ``fold_enrichment``, ``nes``,
+        ``auc``, ``pvalue``, ``padj`` and ``genes`` (joined by ``;``), then ``view`` if there are
+        several. A column that a test does not give is NaN. Sets that hold none of a list's
+        genes count towards ``padj`` but have no row.
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     if method not in ("ora", "gsea"):
         raise InputError(f'{Option("method")} must be "ora" or "gsea", not {method!r}.')
-    top_genes = whole_number(top_genes, "top_genes")
+    top_genes = None if top_genes is None else whole_number(top_genes, "top_genes")
     names = fit.resolve_factors(factors)
     if factors is None and "above_noise" in fit.factors:
         names = list(fit.factors.index[fit.factors["above_noise"].to_numpy(bool)])
@@ -105,7 +107,7 @@ def enrich(
             continue
         if method == "ora":
             lists = _gene_lists(fit, chosen, view, rows, symbols, library, top_genes)
-            found = [over_represented(library, dict(lists))]
+            found = [over_represented(library, dict(lists), cut=top_genes is None)]
         else:
             loadings = mean_by_symbol(fit.loadings[names].to_numpy(float)[rows], symbols[rows])
             found = ranked_enrichment(library, loadings, names, rng=rng, n_jobs=n_jobs)
@@ -147,19 +149,18 @@ def _gene_lists(
     rows: np.ndarray,
     symbols: pd.Index,
     library: Membership,
-    most: int,
+    most: int | None,
 ) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
-    """Each factor's strongest selected genes of each sign, as positions in the library's genes."""
+    """Each factor's selected genes of each sign, strongest first, as positions in the library."""
     own_names = fit.gene_names[rows]
     codes = library.genes.get_indexer(symbols[rows])
     for factor, table in chosen.items():
         if fit.views:
             table = table[table["view"] == view]
-        loading = table["loading"].to_numpy()
-        order = np.argsort(-np.abs(loading), kind="stable")
-        genes = codes[own_names.get_indexer(table["gene"])][order]
+        signs = np.sign(table.get("effect", table["loading"]).fillna(table["loading"]).to_numpy())
+        genes = codes[own_names.get_indexer(table["gene"])]
         for direction, sign in (("up", 1), ("down", -1)):
-            strongest = pd.unique(genes[np.sign(loading[order]) == sign])[:most]
+            strongest = pd.unique(genes[signs == sign])[:most]
             if len(strongest):
                 yield (factor, direction), strongest
 

@@ -11,6 +11,7 @@ from factorome.analysis.selection.gene_vectors import (
     default_tests,
     named_tests,
 )
+from factorome.analysis.selection.responses import ViewResponses
 from factorome.model.contract import ByChiSquared
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
@@ -23,6 +24,7 @@ _COLUMNS = {
     "gene": str,
     "selected": bool,
     "loading": float,
+    "effect": float,
     "statistic": float,
     "pvalue": float,
     "padj": float,
@@ -44,8 +46,6 @@ def select_by_chi_squared(
     A joint test is named like ``F1+F2``, and its ``loading`` is on the vector where the gene lies
     furthest out. Fits of several views add ``view``, and ``shared`` if the views' genes are paired.
     """
-    if sigma not in ("sd", "null"):
-        raise InputError(f'{Option("sigma")} must be "sd" or "null", not {sigma!r}.')
     if by is not None and factors is not None:
         raise InputError(
             f"{Option('by')} chooses the factors: pass {Option('factors')} or {Option('by')}, not "
@@ -56,11 +56,10 @@ def select_by_chi_squared(
         tests = covariate_tests(fit, rule, by)
     else:
         tests = default_tests(fit, rule) if factors is None else named_tests(fit, factors)
-    names = fit.gene_names
     groups: dict[str, list[pd.DataFrame]] = {}
     for test in tests:
         if test.vectors.any():
-            groups.setdefault(test.group, []).append(_test_table(test, names, fdr, sigma))
+            groups.setdefault(test.group, []).append(_test_table(fit, rule, test, fdr, sigma))
     columns = dict(_COLUMNS)
     if fit.views:
         columns["view"] = str
@@ -78,18 +77,33 @@ def select_by_chi_squared(
     return pd.concat(ordered, ignore_index=True)
 
 
-def _test_table(test: Test, names: pd.Index, fdr: float, sigma: str) -> pd.DataFrame:
-    vectors = test.vectors[:, test.vectors.any(axis=0)]
-    squares = np.square([standard_scores(vector, null=sigma == "null") for vector in vectors.T])
+def _test_table(
+    fit: Factorization, rule: ByChiSquared, test: Test, fdr: float, sigma: str
+) -> pd.DataFrame:
+    responses = ViewResponses.of(fit, rule, test)
+    if sigma == "auto" and responses is not None:
+        squares = np.square(responses.deviates())
+        loadings = fit.loadings[responses.factors].to_numpy()[test.rows].astype(float)
+        furthest = responses.furthest()
+        freedom = len(squares)
+    else:
+        loadings = test.vectors
+        squares = np.square([standard_scores(vector, null=sigma != "sd") for vector in loadings.T])
+        furthest = squares.argmax(axis=0)
+        freedom = int(loadings.any(axis=0).sum())
     statistic = squares.sum(axis=0)
-    pvalues, logs = upper_tail(statistic, len(squares))
+    pvalues, logs = upper_tail(statistic, freedom)
     adjusted = benjamini_hochberg(pvalues)
+    effects = np.full(len(statistic), np.nan)
+    if responses is not None:
+        effects = responses.effects(responses.furthest() if test.pooled else furthest)
     return pd.DataFrame(
         {
             "factor": "+".join(test.factors),
-            "gene": names[test.rows],
+            "gene": fit.gene_names[test.rows],
             "selected": adjusted < fdr,
-            "loading": vectors[np.arange(len(vectors)), squares.argmax(axis=0)],
+            "loading": loadings[np.arange(len(loadings)), furthest],
+            "effect": effects,
             "statistic": statistic,
             "pvalue": pvalues,
             "padj": adjusted,

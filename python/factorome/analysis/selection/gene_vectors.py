@@ -29,6 +29,7 @@ class Test(NamedTuple):
     factors: list[str]
     rows: np.ndarray  # positions in the fit's genes
     vectors: np.ndarray  # those genes x vectors
+    pooled: bool = False  # one vector stands for all the factors
 
 
 def _test(fit: Factorization, group: str, view: str, rows: np.ndarray, names: list) -> Test:
@@ -149,5 +150,5 @@ def _through_view_cores(
         vector = (loadings @ mix.astype(loadings.dtype)).astype(float)
         strongest = core[names].iloc[heaviest]
         sign = np.sign(strongest[strongest.abs().idxmax()])
-        tests.append(Test("", view, names, rows, sign * vector[:, None]))
+        tests.append(Test("", view, names, rows, sign * vector[:, None], pooled=True))
     return tests

@@ -17,12 +17,12 @@ def select_genes(
     *,
     by: str | None = None,
     fdr: float = 0.01,
-    sigma: str = "sd",
+    sigma: str = "auto",
 ) -> pd.DataFrame:
     """Select the genes of each factor.
 
     Sparse CP selects a gene whose loading is non-zero, with the same sign, in at least 80% of the
-    refits on half-samples. PCA, HOSVD, cross SVD and multi-omics use Taguchi's chi-squared rule.
+    refits on half-samples. PCA, HOSVD, cross SVD and multi-omics use a chi-squared rule.
     PLIER gives each factor's marker genes.
 
     Parameters
@@ -37,19 +37,24 @@ def select_genes(
     fdr
         The Benjamini-Hochberg level, for the rules that give P-values.
     sigma
-        For the chi-squared rule: ``"sd"`` of all loadings, or that of the ``"null"`` genes alone.
+        For the chi-squared rule, what a gene must stand out from. ``"auto"``: the unchanged genes,
+        and its own noise. ``"sd"``: the SD of all loadings, as in the papers. ``"null"``: the SD of
+        the central loadings.
 
     Returns
     -------
-    A row for each factor and tested gene: ``factor``, ``gene``, ``selected``, ``loading`` and the
-    evidence, which is ``frequency`` for sparse CP and ``statistic``, ``pvalue`` and ``padj`` for
-    the chi-squared rule, with ``log10_pvalue`` for P-values too small to store. A fit of several
-    inputs adds ``view``, and cross SVD adds ``shared``.
+    A row for each factor and tested gene: ``factor``, ``gene``, ``selected``, ``loading``,
+    ``effect`` and the evidence, which is ``frequency`` for sparse CP and ``statistic``, ``pvalue``
+    and ``padj`` for the chi-squared rule, with ``log10_pvalue`` for P-values too small to store.
+    ``effect`` is the log2 fold change between the factor's high and low samples, or NaN where the
+    values have no such unit. A fit of several inputs adds ``view``, and cross SVD adds ``shared``.
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     if not isinstance(fdr, int | float) or not 0 < fdr < 1:
         raise InputError(f"{Option('fdr')} must lie between 0 and 1, not {fdr!r}.")
+    if sigma not in ("auto", "sd", "null"):
+        raise InputError(f'{Option("sigma")} must be "auto", "sd" or "null", not {sigma!r}.')
     names = fit.resolve_factors(factors)
     rule = fit.selection
     if isinstance(rule, ByChiSquared):
@@ -57,7 +62,7 @@ def select_genes(
 
         chosen = None if factors is None else names
         return select_by_chi_squared(fit, rule, chosen, by=by, fdr=fdr, sigma=sigma)
-    if by is not None or sigma != "sd":
+    if by is not None or sigma == "null":
         raise InputError(
             f"{Option('by')} and {Option('sigma')} belong to the chi-squared rule, which does not "
             "hold for sparse or non-negative loadings. Find the factors with "

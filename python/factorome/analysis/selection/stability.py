@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.selection.effects import log2_effects
 from factorome.model.contract import ByStability
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
@@ -21,6 +22,9 @@ def select_by_stability(fit: Factorization, rule: ByStability, names: list[str])
     frequency = loadings if rule.frequency is None else rule.frequency[names].to_numpy().T
     selected = frequency >= LEAST_FREQUENCY
     order = np.lexsort((-np.abs(loadings), ~selected), axis=-1)
+    effects = np.full(loadings.T.shape, np.nan)
+    if rule.slopes is not None:
+        effects = log2_effects(fit, names, rule.slopes[names].to_numpy())
 
     def ordered(values: np.ndarray) -> np.ndarray:
         return np.take_along_axis(values, order, axis=1).ravel()
@@ -31,6 +35,7 @@ def select_by_stability(fit: Factorization, rule: ByStability, names: list[str])
             "gene": fit.gene_names[order.ravel()],
             "selected": ordered(selected),
             "loading": ordered(loadings),
+            "effect": ordered(effects.T),
             "frequency": ordered(frequency),
         }
     )

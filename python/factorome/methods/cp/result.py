@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.selection.effects import unshrunken_slopes
 from factorome.analysis.shares import group_shares
 from factorome.methods.cp.input import CPInput
 from factorome.model.contract import ByStability, Projection
@@ -65,7 +66,10 @@ def label_model(
         own,
         factors=factors,
         info=_info(tensor, rules, model, tuning, seed, options),
-        records=[ByStability(frequency), Projection(allows_missing=True)],
+        records=[
+            ByStability(frequency, unshrunken_slopes(prepared, own)),
+            Projection(allows_missing=True),
+        ],
         design=tensor.design,
         modes={name: (levels, part.T) for name, levels, part in parts},
         tables=tables,

@@ -1,20 +1,23 @@
 """What the four SVD methods share: their options, the noise test and the record of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.selection.effects import log2_unit
 from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.expression import Expression
 from factorome.model.factorization import factor_names
 from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.matrix.blocks import BlockMatrix
+from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.eigen import MOST_STEPS
-from factorome.numerics.svd.noise import NoiseFloor, follows_mean, noise_floor
+from factorome.numerics.svd.noise import Factors, NoiseFloor, follows_mean, noise_floor
+from factorome.numerics.svd.responses import gene_responses
 from factorome.preprocess.prepare import Prepared
 
 DEFAULT_RANK = 10
@@ -40,17 +43,27 @@ class SvdOptions:
         """A fresh generator, so that no step's draws depend on another's."""
         return np.random.default_rng(self.seed)
 
-    def floor(self, matrix: BlockMatrix, prepared: Prepared | None) -> NoiseFloor | None:
+    def floor(
+        self, matrix: BlockMatrix, prepared: Prepared | None, factors: Factors
+    ) -> NoiseFloor | None:
         """The noise floor of this matrix, unless the test is switched off."""
         if not self.resamples:
             return None
-        terms = 1 if prepared is None else _regressed_terms(prepared)
+        terms = _regressed_terms(prepared)
         return noise_floor(
-            matrix, self.resamples, self.generator(), terms=terms, n_jobs=self.n_jobs
+            matrix, factors, self.resamples, self.generator(), terms=terms, n_jobs=self.n_jobs
         )
 
+    def judge(
+        self, matrix: BlockMatrix, prepared: Prepared, factors: Factors
+    ) -> dict[str, np.ndarray]:
+        """Judge factors against the floor of the matrix that they came from."""
+        return judge_factors(self.floor(matrix, prepared, factors), factors)
 
-def _regressed_terms(prepared: Prepared) -> int:
+
+def _regressed_terms(prepared: Prepared | None) -> int:
+    if prepared is None:
+        return 1
     terms = filter(None, [prepared.record["within"], *prepared.record["remove"]])
     return 1 + sum(len(term["levels"]) - 1 if "levels" in term else 1 for term in terms)
 
@@ -90,27 +103,51 @@ def require_in_memory(expression: Expression, method: str) -> None:
         )
 
 
-def judge_factors(
-    floor: NoiseFloor | None,
-    loadings: np.ndarray,
-    scores: np.ndarray,
-    *,
-    vectors: np.ndarray | None = None,
-) -> dict[str, np.ndarray]:
-    """The columns ``label`` and, given a floor, ``above_noise``.
-
-    ``scores`` are the data times the unit ``loadings``. ``vectors`` are the factors' sample
-    vectors, where those differ from the scores.
-    """
-    vectors = scores if vectors is None else vectors
-    is_mean = follows_mean(vectors)
+def judge_factors(floor: NoiseFloor | None, factors: Factors) -> dict[str, np.ndarray]:
+    """The columns ``label`` and, given a floor, ``above_noise``."""
+    is_mean = follows_mean(factors.vectors)
     if floor is None:
         return {"label": np.where(is_mean, MEAN_LABEL, "")}
-    above, is_trend = floor.verdicts(loadings, scores, vectors)
+    above, is_trend = floor.verdicts(factors)
     return {
         "label": np.select([is_mean, is_trend], [MEAN_LABEL, TREND_LABEL], ""),
         "above_noise": above & ~is_mean,
     }
+
+
+def response_table(
+    data: Prepared | BlockMatrix,
+    scores: np.ndarray,
+    verdicts: Mapping[str, np.ndarray],
+    n_jobs: int | None,
+    *,
+    kept: np.ndarray | None = None,
+) -> pd.DataFrame:
+    """How the genes follow the ``kept`` factors, or all: see ``ByChiSquared.responses``.
+
+    This reads the values before they are standardised, in which an unchanged gene stays level.
+    """
+    kept = np.ones(scores.shape[1], bool) if kept is None else kept
+    real = verdicts.get("above_noise", verdicts["label"] == "") | (verdicts["label"] == TREND_LABEL)
+    prepared = data if isinstance(data, Prepared) else None
+    with blas_threads(1):
+        found = gene_responses(
+            data.unscaled if isinstance(data, Prepared) else data,
+            scores[:, kept],
+            real[kept],
+            terms=_regressed_terms(prepared),
+            has_missing=prepared is not None and prepared.has_missing,
+            n_jobs=n_jobs,
+        )
+    columns = dict(zip(factor_names(len(kept))[kept], found.slopes.T, strict=True))
+    unit = np.nan if prepared is None else log2_unit(prepared.record)
+    columns |= {
+        "error": found.errors,
+        "freedom": found.freedom,
+        "mean": found.means,
+        "log2_unit": unit,
+    }
+    return pd.DataFrame(columns, dtype=np.float32)
 
 
 def fit_record(
@@ -139,7 +176,8 @@ def fit_record(
         record["description"] = (
             f"{description} A factor was taken to rise above noise if its gene-centred variance, "
             "less any smooth trend with mean expression, exceeded the largest eigenvalue of "
-            "independent noise with the same gene and sample variances, with a margin from "
+            "independent noise with the gene and sample variances that "
+            "stronger factors left, with a margin from "
             f"{settings.resamples} simulated copies."
         )
         if not np.any(factors["above_noise"]):

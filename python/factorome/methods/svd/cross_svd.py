@@ -13,9 +13,9 @@ from factorome.methods.svd.common import (
     SvdOptions,
     choose_rank,
     fit_record,
-    judge_factors,
     real_rank,
     require_in_memory,
+    response_table,
 )
 from factorome.model.columns import ordered_levels, sample_column
 from factorome.model.contract import ByChiSquared, Projection, Views
@@ -26,6 +26,7 @@ from factorome.model.mentions import Function, Setting
 from factorome.numerics.matrix.moments import profile
 from factorome.numerics.matrix.products import cached, times, total_squares, transposed_times
 from factorome.numerics.svd.decompose import decompose_product, skew_signs
+from factorome.numerics.svd.noise import Factors
 from factorome.preprocess.prepare import Prepared, prepare
 
 _CITATION = "Taguchi and Turki (2019), doi:10.3389/fgene.2019.00864"
@@ -93,7 +94,7 @@ def cross_svd(
     lengths = np.linalg.norm(genes, axis=1)
     genes = [vectors / length for vectors, length in zip(genes, lengths, strict=True)]
     verdicts = {
-        name: judge_factors(settings.floor(m, view), g, times(m, g, n_jobs=n_jobs), vectors=v)
+        name: settings.judge(m, view, Factors(g, times(m, g, n_jobs=n_jobs), v))
         for (name, view), m, g, v in zip(prepared.items(), matrices, genes, cells, strict=True)
     }
     columns, above_noise = several.join_verdicts(verdicts)
@@ -101,6 +102,11 @@ def cross_svd(
     factors = {"variance": np.square(lengths).sum(axis=0) / total, **columns}
     loadings = np.concatenate([genes[0], genes[1][order]])
     signs = skew_signs(loadings)
+    responses = [
+        response_table(view, vectors * signs, verdicts[name], n_jobs)
+        for (name, view), vectors in zip(prepared.items(), cells, strict=True)
+    ]
+    stacked = pd.concat([responses[0], responses[1].iloc[order]], ignore_index=True)
     info = _info(prepared, found.values[:count], found.converged, settings, factors)
     dropped = several.stack_dropped({name: view.dropped for name, view in prepared.items()})
     return build_fit(
@@ -110,7 +116,11 @@ def cross_svd(
         factors=factors,
         info={**info, "loss": max(total - float(np.square(lengths).sum()), 0.0)},
         tables={"dropped": join_dropped([earlier, dropped])},
-        records=[Views((a, b), "genes"), ByChiSquared(above_noise), _NO_PROJECTION],
+        records=[
+            Views((a, b), "genes"),
+            ByChiSquared(above_noise, responses=stacked),
+            _NO_PROJECTION,
+        ],
         axes=(
             several.stack_genes({a: first.genes, b: second.genes.iloc[order]}),
             several.stack_samples({a: first.samples, b: second.samples}),

@@ -13,9 +13,9 @@ from factorome.methods.svd.common import (
     choose_rank,
     core_table,
     fit_record,
-    judge_factors,
     real_rank,
     require_in_memory,
+    response_table,
 )
 from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.crossing import crossed
@@ -27,6 +27,7 @@ from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.products import held, times
+from factorome.numerics.svd.noise import Factors
 from factorome.numerics.svd.tensor import MOST_ROUNDS, Tucker, design_hosvd, impute_entries
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare
 
@@ -92,13 +93,15 @@ def hosvd(
     tested = scores if plain is matrix else times(plain, found.genes, n_jobs=n_jobs)
     factors = {
         "variance": found.values**2 / found.total,
-        **judge_factors(settings.floor(plain, prepared), found.genes, tested),
+        **settings.judge(plain, prepared, Factors.of(found.genes, tested)),
     }
     labelled = list(zip(names, grid.levels, found.modes, _profiles(found), strict=True))
     mode_vectors = {
         name: pd.DataFrame(vectors, levels).rename(columns=lambda j: f"V{j + 1}")
         for name, levels, vectors, _ in labelled
     }
+    responses = response_table(prepared, scores, factors, n_jobs)
+    selection = ByChiSquared(mode_vectors=mode_vectors, responses=responses)
     return build_fit(
         prepared,
         found.genes,
@@ -108,7 +111,7 @@ def hosvd(
         info=_info(found, grid, settings, factors),
         modes={name: (levels, profile) for name, levels, _, profile in labelled},
         tables={"core": core_table(found.core, names)},
-        records=[ByChiSquared(mode_vectors=mode_vectors), Projection(allows_missing=True)],
+        records=[selection, Projection(allows_missing=True)],
     )
 
 

@@ -15,6 +15,7 @@ from factorome.methods.svd.common import (
     fit_record,
     judge_factors,
     real_rank,
+    response_table,
 )
 from factorome.methods.svd.omics import View
 from factorome.methods.svd.omics_cells import matched_views, read_omics, with_columns
@@ -26,7 +27,7 @@ from factorome.model.mentions import Option
 from factorome.numerics.matrix.products import held, total_squares
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.decompose import decompose
-from factorome.numerics.svd.noise import NoiseFloor
+from factorome.numerics.svd.noise import Factors, NoiseFloor
 from factorome.numerics.svd.tensor import unfolding_vectors
 
 _CITATION = "Taguchi and Turki (2021), doi:10.3390/genes12091442"
@@ -49,6 +50,7 @@ class _Reduced:
     norm: float
     floor: NoiseFloor | None
     converged: bool
+    used: np.ndarray  # which of the view's features are in ``genes``
 
 
 def multiomics(
@@ -111,6 +113,8 @@ def multiomics(
     with blas_threads(1):
         scores, factors, core, view_variance, selection = _integrate(reduced)
         loadings = _loadings(reduced, scores, dtype)
+    responses = _responses(scaled, reduced, samples.index, scores, selection, n_jobs)
+    selection = replace(selection, responses=responses)
     info = _info(
         scaled, kinds, layers, wanted, all(r.converged for r in reduced.values()), settings, factors
     )
@@ -134,8 +138,11 @@ def _reduce(view: View, cells: pd.Index, rank: int, dtype: Any, settings: SvdOpt
     matrix = held(view.matrix, n_jobs=settings.n_jobs)
     found = decompose(matrix, rank, settings.generator(), n_jobs=settings.n_jobs)
     real_rank(found.values, None)
-    floor = settings.floor(matrix, view.prepared)
+    floor = settings.floor(
+        matrix, view.prepared, Factors.of(found.columns, found.rows * found.values)
+    )
     order = view.samples.get_indexer(cells)
+    used = np.asarray(found.columns.any(axis=1))
     reduced = _Reduced(
         view.genes,
         view.dropped,
@@ -144,8 +151,8 @@ def _reduce(view: View, cells: pd.Index, rank: int, dtype: Any, settings: SvdOpt
         np.sqrt(total_squares(matrix, n_jobs=settings.n_jobs)),
         None if floor is None else floor.within(found.columns, order),
         found.converged,
+        used,
     )
-    used = found.columns.any(axis=1)
     if used.all():
         return reduced
     empty = dropped_table("gene", view.genes.index[~used], "zero or missing in every cell")
@@ -175,7 +182,7 @@ def _integrate(
     verdicts = {}
     for name, view in reduced.items():
         unit = slices[name] / np.maximum(np.linalg.norm(slices[name], axis=0), _NEGLIGIBLE)
-        verdicts[name] = judge_factors(view.floor, unit, view.cells.T @ unit, vectors=scores)
+        verdicts[name] = judge_factors(view.floor, Factors(unit, view.cells.T @ unit, scores))
     columns, above_noise = several.join_verdicts(verdicts)
     names = factor_names(scores.shape[1])
     shares = [np.square(part).sum(axis=0) for part in slices.values()]
@@ -194,6 +201,30 @@ def _loadings(reduced: dict[str, _Reduced], scores: np.ndarray, dtype: Any) -> n
     for view, rows in zip(reduced.values(), np.split(loadings, ends[:-1]), strict=True):
         np.matmul(view.features, _slice_of(view, scores).astype(dtype), out=rows)
     return loadings
+
+
+def _responses(
+    scaled: dict[str, View],
+    reduced: dict[str, _Reduced],
+    cells: pd.Index,
+    scores: np.ndarray,
+    rule: ByChiSquared,
+    n_jobs: int | None,
+) -> pd.DataFrame | None:
+    """The features' responses to the factors above noise; to all they would double the fit."""
+    if rule.above_noise is None or not rule.above_noise.any(axis=None):
+        return None
+    tables = []
+    for name, view in scaled.items():
+        table = response_table(
+            view.prepared or view.matrix,
+            scores[cells.get_indexer(view.samples)],
+            {"above_noise": rule.above_noise.loc[name].to_numpy(), "label": np.array("")},
+            n_jobs,
+            kept=rule.above_noise.any().to_numpy(),
+        )
+        tables.append(table[reduced[name].used])
+    return pd.concat(tables, ignore_index=True)
 
 
 def _info(

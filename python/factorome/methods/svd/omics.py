@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.model.errors import InputError, name_some, warn
+from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, Matrix, with_data
+from factorome.numerics.svd.responses import gene_moments
 from factorome.preprocess.prepare import Prepared, Preprocess, as_preprocess, prepare
 
 KINDS = ("expression", "methylation", "accessibility")
@@ -140,7 +141,7 @@ def scale_view(
         prepared = prepare(expression, scaling, scale="samples", allow_missing=True)
         matrix = prepared.matrix
         if prepared.has_missing:
-            matrix = replace(matrix, block=lambda i: _without_nan(prepared.matrix.block(i)))
+            matrix = _filled_with_means(matrix)
         steps = list(prepared.record["steps"])
         return View(
             matrix, prepared.genes, prepared.samples.index, prepared.dropped, steps, prepared
@@ -172,15 +173,26 @@ def _check_methylation(name: str, expression: Expression, seen: Survey) -> None:
             f"pass {Setting('preprocess', {name: None})}; for another kind of data, "
             f"{Setting('kinds')}."
         )
-    if expression.values.sparse and seen.lowest > 0:
-        warn(
-            f"The sparse methylation view {name!r} stores no zeros, so every unmethylated site "
-            "counts as not measured. Store the measured zeros explicitly."
+    # Calls that reach 1 reach 0 too, so the zeros must have been dropped.
+    if expression.values.sparse and seen.lowest > 0 and seen.highest == 1:
+        raise InputError(
+            "This sparse methylation view stores no zeros, so unmethylated sites cannot be told "
+            "from those not measured. Store the measured zeros, pass a dense matrix with NaN for "
+            "what is missing, or take the values as given with "
+            f"{Setting('preprocess', {name: None})}."
         )
 
 
-def _without_nan(block: Block) -> Block:
-    return Block.plain(np.nan_to_num(block.to_dense()))
+def _filled_with_means(matrix: BlockMatrix) -> BlockMatrix:
+    """NaN as the gene's mean, which adds nothing to any pattern."""
+    none = np.zeros((matrix.shape[0], 0))
+    means = gene_moments(matrix, none, has_missing=True, n_jobs=1).means
+
+    def block(i: int) -> Block:
+        values = matrix.block(i).to_dense()
+        return Block.plain(np.where(np.isnan(values), means, values))
+
+    return replace(matrix, block=block)
 
 
 def _scaled(values: Matrix, kind: str | None, has_nan: bool) -> Block:

@@ -9,14 +9,15 @@ from factorome.methods.svd.common import (
     SvdOptions,
     choose_rank,
     fit_record,
-    judge_factors,
     real_rank,
+    response_table,
 )
 from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization, build_fit
 from factorome.numerics.matrix.products import held, total_squares
 from factorome.numerics.svd.decompose import decompose
+from factorome.numerics.svd.noise import Factors
 from factorome.preprocess.prepare import Preprocess, prepare
 
 
@@ -72,7 +73,7 @@ def pca(
     total = total_squares(matrix, n_jobs=n_jobs)
     factors = {
         "variance": values**2 / total,
-        **judge_factors(settings.floor(matrix, prepared), loadings, scores),
+        **settings.judge(matrix, prepared, Factors.of(loadings, scores)),
     }
     info = {
         "method": "pca",
@@ -89,5 +90,8 @@ def pca(
         "singular_values": values,
         "citations": [PCA_CITATION],
     }
-    records = ByChiSquared(), Projection()
+    records = (
+        ByChiSquared(responses=response_table(prepared, scores, factors, n_jobs)),
+        Projection(),
+    )
     return build_fit(prepared, loadings, scores, factors=factors, info=info, records=records)

@@ -8,22 +8,42 @@ that they hide nothing. So, in a second reference, are genes whose variance alon
 eigenvalue.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from factorome.numerics.matrix.blocks import Block, BlockMatrix, with_data
-from factorome.numerics.matrix.products import add_transposed, block_times, map_blocks, sum_blocks
+from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.matrix.products import block_times, map_blocks
 from factorome.numerics.parallel.threads import blas_threads
+from factorome.numerics.svd.responses import gene_moments, squared, unit_centred
 
 MEAN_SHARE = 0.9
 _DISTORTION = 0.15
 _MOSTLY_TREND = 0.6
+_UNMIXING_STEPS = 30
+_LACKING_SAMPLES, _LACKING_LEVEL = 0.1, 0.25  # a tenth of the samples under a quarter of the mean
 _COPY_SHORT, _COPY_LONG = 32, 1000
 _VARIANCE_BINS = 256
 _POLE_DISTANCES = 1 / (1 + np.exp(np.linspace(-14, 14, 141)))
+
+
+class Factors(NamedTuple):
+    """Factors to be judged. ``scores`` are the data times the unit ``loadings``.
+
+    The scores count as far as they follow the factors' sample ``vectors``. That sum of squares
+    cannot exceed the largest eigenvalue, however the factor was found.
+    """
+
+    loadings: np.ndarray
+    scores: np.ndarray
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, loadings: np.ndarray, scores: np.ndarray) -> "Factors":
+        """Factors whose sample vectors are their scores."""
+        return cls(loadings, scores, scores)
 
 
 class _Reference(NamedTuple):
@@ -32,10 +52,21 @@ class _Reference(NamedTuple):
     level: float
     sample_weights: np.ndarray
     gene_costs: Any  # genes x genes, sparse or dense: the inverse of their weights
+    removed: np.ndarray  # samples x vectors that are no noise: the mean, and stronger factors
 
-    def excess(self, loadings: np.ndarray, scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    def excess(self, factors: Factors) -> np.ndarray:
+        """Each factor's sum of squares over the level."""
+        loadings = factors.loadings
         costs = np.maximum(np.einsum("gf,gf->f", loadings, self.gene_costs @ loadings), 1)
-        return _squares_along(scores, vectors, self.sample_weights) / costs / self.level
+        return _squares_along(factors, self.sample_weights, self.removed) / costs / self.level
+
+    def best_excess(self, vectors: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """The same for sample vectors with the best loadings for them, which are ``products``.
+
+        An uncentred factor's own loadings are partly spent on the genes' means.
+        """
+        squares = np.einsum("gf,gf,g->f", products, products, 1 / self.gene_costs.diagonal())
+        return squares / np.maximum((1 / self.sample_weights) @ vectors**2, 1) / self.level
 
 
 @dataclass(frozen=True)
@@ -44,49 +75,46 @@ class NoiseFloor:
 
     references: list[_Reference]
     trends: np.ndarray  # genes x terms, orthonormal: smooth functions of the genes' means
-    distortion: float  # the largest sum of squares that is put down to such a trend
+    profile_squares: float  # of the genes' means, about their own mean
+    excess: np.ndarray | None  # of the factors that the floor was measured with
 
     def within(self, basis: np.ndarray, samples: np.ndarray) -> "NoiseFloor":
-        """The same floor, for coordinates in an orthonormal basis and samples in this order."""
+        """The floor for other factors, in an orthonormal basis and with samples in this order."""
         references = [
-            _Reference(level, weights[samples], basis.T @ (costs @ basis))
-            for level, weights, costs in self.references
+            _Reference(level, weights[samples], basis.T @ (costs @ basis), removed[samples])
+            for level, weights, costs, removed in self.references
         ]
-        return NoiseFloor(references, basis.T @ self.trends, self.distortion)
+        return NoiseFloor(references, basis.T @ self.trends, self.profile_squares, None)
 
-    def verdicts(
-        self, loadings: np.ndarray, scores: np.ndarray, vectors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def verdicts(self, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
         """Which factors rise above noise, and which would but for their trend with the mean.
-
-        ``scores`` are the data times the unit ``loadings``, and count as far as they follow the
-        factors' sample ``vectors``. That sum of squares cannot exceed the largest eigenvalue,
-        however the factor was found.
 
         Sequencing depth bends each sample's profile smoothly along the genes' means. That is real
         structure but no gene programme, so it is discounted, as far as it is small beside the mean
-        profile itself.
+        profile itself. A programme's own part in that profile does not count.
         """
-        excess = np.zeros(scores.shape[1])
-        for reference in self.references:
-            excess = np.maximum(excess, reference.excess(loadings, scores, vectors))
-        squares = _squares_along(scores, vectors, np.ones(len(scores)))
-        bent = np.minimum(
-            np.square(self.trends.T @ loadings).sum(axis=0) * squares, self.distortion
-        )
+        loadings, scores, vectors = factors
+        excess = np.zeros(scores.shape[1]) if self.excess is None else self.excess
+        for reference in self.references if self.excess is None else ():
+            excess = np.maximum(excess, reference.excess(factors))
+        squares = np.square(np.einsum("sf,sf->f", unit_centred(vectors), scores))
+        own = scores.mean(axis=0) ** 2 * _sets_the_means(vectors)
+        distortion = _DISTORTION * len(scores) * np.maximum(self.profile_squares - own, 0)
+        bent = np.minimum(np.square(self.trends.T @ loadings).sum(axis=0) * squares, distortion)
         share = np.divide(bent, squares, out=np.zeros(len(bent)), where=squares > 0)
         trend = share > _MOSTLY_TREND
         return (excess * (1 - share) > 1) & ~trend, (excess > 1) & trend
 
 
-def _squares_along(scores: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    squares = np.zeros(scores.shape[1])
-    for j, vector in enumerate(vectors.T):
-        centred = vector - weights @ vector / weights.sum()
-        length = weights @ centred**2
-        if length > 1e-20 * (weights @ vector**2):
-            squares[j] = (weights @ (centred * scores[:, j])) ** 2 / length
-    return squares
+def _squares_along(factors: Factors, weights: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """The weighted sum of squares of the scores, along what is new in each sample vector."""
+    weighted = removed.T * weights
+    new = factors.vectors - removed @ np.linalg.solve(
+        weighted @ removed, weighted @ factors.vectors
+    )
+    lengths = weights @ new**2
+    lengths[lengths <= 1e-20 * (weights @ factors.vectors**2)] = np.inf
+    return np.asarray((weights @ (new * factors.scores)) ** 2 / lengths)
 
 
 def follows_mean(scores: np.ndarray) -> np.ndarray:
@@ -95,64 +123,104 @@ def follows_mean(scores: np.ndarray) -> np.ndarray:
     return len(scores) * scores.mean(axis=0) ** 2 > MEAN_SHARE * squares
 
 
+def _sets_the_means(vectors: np.ndarray) -> np.ndarray:
+    """Which columns some samples lack altogether: those are no baseline, but raise the means."""
+    means = vectors.mean(axis=0)
+    lowest = np.quantile(vectors * np.sign(means), _LACKING_SAMPLES, axis=0)
+    return np.asarray(lowest < _LACKING_LEVEL * np.abs(means))
+
+
 def noise_floor(
     matrix: BlockMatrix,
+    factors: Factors,
     resamples: int,
     rng: np.random.Generator,
     *,
     terms: int = 1,
     n_jobs: int | None,
 ) -> NoiseFloor:
-    """Measure the floor in two passes. ``terms`` counts what was regressed out, with the mean."""
+    """Measure the floor, and again without the factors that pass it, until no more do.
+
+    A strong factor would otherwise count as noise, and hide the weaker ones. ``terms`` counts what
+    was regressed out, with the mean. This takes two passes, and one for each further round.
+    """
     with blas_threads(1):
         samples = matrix.shape[0]
-        means, by_gene = _gene_moments(matrix, n_jobs)
-        references = []
-        if samples > terms + 1 and by_gene.any():
-            heavy = np.maximum(by_gene * samples / by_gene.sum(), 1)
-            costs = np.array([np.ones(len(heavy)), heavy][: 1 + bool(heavy.max() > 1)])
-            by_samples = map_blocks(
-                matrix, lambda block: _row_squares(block, means, 1 / costs), n_jobs=n_jobs
-            )
-            for by_sample, cost in zip(by_samples.T, costs, strict=True):
-                edge, weights = _weighted_edge(by_sample, by_gene / cost)
-                margin = _margin(by_sample, by_gene / cost, resamples, rng)
-                level = edge * margin * (samples - 1) / (samples - terms)
-                references.append(_Reference(level, weights, sparse.diags_array(cost)))
-        distortion = _DISTORTION * samples * len(means) * float(means.var())
-        return NoiseFloor(references, _trends(means), distortion)
+        is_mean = follows_mean(factors.vectors)
+        vectors = _in_turn(unit_centred(factors.vectors) * ~is_mean)
+        _, means, by_gene, products = gene_moments(matrix, vectors, n_jobs=n_jobs)
+        # What a vector gathers beyond its factor's whole size belongs to other factors.
+        sizes, gathered = (np.einsum("if,if->f", part, part) for part in (factors.scores, products))
+        own_share = np.divide(sizes, gathered, out=np.ones(len(sizes)), where=gathered > sizes)
+        references: list[_Reference] = []
+        excess, passed = np.zeros(vectors.shape[1]), np.zeros(0, int)
+        while samples > terms + 1:
+            removed = np.column_stack([np.ones(samples), vectors[:, passed]])
+            parts = np.vstack([means, products[:, passed].T])
+            rest = np.maximum(by_gene - np.einsum("kg,kg->g", parts[1:], parts[1:]), 0)
+            if rest.sum() <= 1e-9 * by_gene.sum():
+                break
+            residuals = _without(matrix, removed, parts)
+            for found in _references(residuals, rest, removed, terms, resamples, rng, n_jobs):
+                references.append(found)
+                best = found.best_excess(vectors, products) * own_share
+                excess = np.max([excess, found.excess(factors), best], axis=0)
+            passing = np.flatnonzero((excess > 1) & vectors.any(axis=0))[: (samples - terms) // 2]
+            if len(passing) in (len(passed), vectors.any(axis=0).sum()):
+                break
+            passed = passing
+        return NoiseFloor(references, _trends(means), len(means) * float(means.var()), excess)
 
 
-def _squared(block: Block) -> Block:
-    values = block.values
-    if isinstance(values, np.ndarray):
-        return Block.plain(np.square(values, dtype=float))
-    return Block.plain(with_data(values, np.square(values.data, dtype=float)))
+def _in_turn(vectors: np.ndarray) -> np.ndarray:
+    """What each unit vector adds to those before it, at unit length; 0 if it adds nothing."""
+    new = np.zeros_like(vectors)
+    for j, vector in enumerate(vectors.T):
+        rest = vector - new @ (new.T @ vector)
+        if (length := np.linalg.norm(rest)) > 1e-6:
+            new[:, j] = rest / length
+    return new
 
 
-def _gene_moments(matrix: BlockMatrix, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's mean, and its sum of squares about it."""
+def _without(matrix: BlockMatrix, left: np.ndarray, right: np.ndarray) -> BlockMatrix:
+    """The matrix less ``left @ right``."""
 
-    def add(total: np.ndarray, _: slice, block: Block) -> None:
-        values, left, right = block
-        ones = np.ones((len(left), 1))
-        add_transposed(total[0], block, ones)
-        add_transposed(total[1], _squared(block), ones)
-        if left.shape[1]:
-            cross = -0.5 * right.T @ (left.T @ left)
-            add_transposed(cross, Block.plain(values), left)
-            total[1, :, 0] -= 2 * np.einsum("gk,kg->g", cross, right)
+    def block(i: int) -> Block:
+        own = matrix.block(i)
+        lefts = np.column_stack([own.left, left[matrix.slices[i]]])
+        return Block(own.values, lefts, np.vstack([own.right, right]))
 
-    samples, genes = matrix.shape
-    sums, squares = sum_blocks(matrix, (2, genes, 1), add, n_jobs=n_jobs)[..., 0]
-    return sums / samples, np.maximum(squares - sums**2 / samples, 0)
+    return replace(matrix, block=block)
 
 
-def _row_squares(block: Block, means: np.ndarray, weightings: np.ndarray) -> np.ndarray:
-    """Each sample's sum of squares about the genes' means, under each row of gene weights."""
-    left = np.column_stack([block.left, np.ones(len(block.left))])
-    right = np.vstack([block.right, means])
-    squares = block_times(_squared(block), weightings.T)
+def _references(
+    residuals: BlockMatrix,
+    by_gene: np.ndarray,
+    removed: np.ndarray,
+    terms: int,
+    resamples: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> list[_Reference]:
+    """Noise like these residuals, as the genes are and with the wildest weighted down."""
+    samples = residuals.shape[0]
+    heavy = np.maximum(by_gene * samples / by_gene.sum(), 1)
+    costs = np.array([np.ones(len(heavy)), heavy][: 1 + bool(heavy.max() > 1)])
+    by_samples = map_blocks(residuals, lambda block: _row_squares(block, 1 / costs), n_jobs=n_jobs)
+    references = []
+    for by_sample, cost in zip(by_samples.T, costs, strict=True):
+        own = _own_squares(by_sample, removed)
+        edge, weights = _weighted_edge(own, by_gene / cost)
+        margin = _margin(own, by_gene / cost, resamples, rng)
+        level = edge * margin * (samples - 1) / (samples - terms)
+        references.append(_Reference(level, weights, sparse.diags_array(cost), removed))
+    return references
+
+
+def _row_squares(block: Block, weightings: np.ndarray) -> np.ndarray:
+    """Each sample's sum of squares, under each row of gene weights."""
+    _, left, right = block
+    squares = block_times(squared(block), weightings.T)
     for j, weights in enumerate(weightings):
         weighted = (right * weights).T
         cross = block_times(Block.plain(block.values), weighted)
@@ -160,11 +228,30 @@ def _row_squares(block: Block, means: np.ndarray, weightings: np.ndarray) -> np.
     return np.maximum(squares, 0)
 
 
-def _weighted_edge(by_sample: np.ndarray, by_gene: np.ndarray) -> tuple[float, np.ndarray]:
-    """The noise's largest eigenvalue once the samples are weighted, and those weights."""
+def _own_squares(by_sample: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Each sample's noise before these orthogonal vectors were removed.
+
+    Removing them took some of it away and spread the rest over the other samples. That is undone
+    by multiplicative steps, which keep the sums positive.
+    """
     n = len(by_sample)
-    # Centring took a degree of freedom and spread each sample's noise over the others.
-    own = np.maximum((by_sample - by_sample.mean() / (n - 1)) * n / (n - 2), by_sample / 2)
+    if removed.shape[1] == 1:  # the mean alone, which has a closed form
+        return np.maximum((by_sample - by_sample.mean() / (n - 1)) * n / (n - 2), by_sample / 2)
+    basis = removed / np.linalg.norm(removed, axis=0)
+    leverage = np.square(basis).sum(axis=1)
+
+    def spread(squares: np.ndarray) -> np.ndarray:
+        shared = (basis @ ((basis.T * squares) @ basis) * basis).sum(axis=1)
+        return np.maximum(squares * (1 - 2 * leverage) + shared, 1e-12 * squares.mean())
+
+    own = np.full(n, by_sample.mean())
+    for _ in range(_UNMIXING_STEPS):
+        own *= by_sample / spread(own)
+    return np.maximum(own, by_sample / 2)
+
+
+def _weighted_edge(own: np.ndarray, by_gene: np.ndarray) -> tuple[float, np.ndarray]:
+    """The noise's largest eigenvalue once the samples are weighted, and those weights."""
     weights = 1 / np.maximum(own / max(by_gene.mean(), np.median(own) / 2), 1)
     rows = own * weights
     return largest_eigenvalue(rows, by_gene * rows.sum() / by_gene.sum()), weights
@@ -211,7 +298,8 @@ def _margin(
     for _ in range(resamples):
         copy = rng.standard_normal(scale.shape) * scale
         copy -= copy.mean(axis=0)
-        edge, weights = _weighted_edge(np.square(copy).sum(axis=1), np.square(copy).sum(axis=0))
+        own = _own_squares(np.square(copy).sum(axis=1), np.ones((len(copy), 1)))
+        edge, weights = _weighted_edge(own, np.square(copy).sum(axis=0))
         copy = (copy - weights @ copy / weights.sum()) * np.sqrt(weights)[:, None]
         top = np.linalg.eigvalsh(copy @ copy.T if sizes[0] < sizes[1] else copy.T @ copy)[-1]
         margin = max(margin, top / edge)

@@ -35,12 +35,12 @@ def pvalues(
     *,
     by: str | None = None,
     fdr: float = 0.01,
-    sigma: str = "sd",
+    sigma: str = "auto",
 ) -> list[Panel]:
     """The histogram of the P-values of a chi-squared selection, for each view.
 
     Genes that are not selected should lie flat along the dashed line. A slope up to the right
-    means that the test is conservative, which ``sigma="null"`` corrects.
+    means that the test is conservative, as ``sigma="sd"`` is for a large programme.
 
     Parameters
     ----------
@@ -63,7 +63,7 @@ def gene_embedding(
     *,
     by: str | None = None,
     fdr: float = 0.01,
-    sigma: str = "sd",
+    sigma: str = "auto",
     gene_symbols: str | None = None,
 ) -> list[Panel]:
     """The genes on two factors, with a chi-squared selection marked, for each view.
