@@ -15,7 +15,8 @@ for a fit of several views.}
 }
 \value{
 A \link[S4Vectors:DataFrame-class]{S4Vectors::DataFrame} of every pair: \code{factor_a}, \code{factor_b},
-Spearman's \code{correlation}, and whether they are \code{reciprocal} best matches.
+the \code{similarity} and Spearman's \code{correlation} of their loadings, and
+whether they are \code{reciprocal}: similar, and each the other's best match.
 }
 \description{
 Correlates the loadings of two fits, of any methods, on their shared genes.

@@ -4,16 +4,29 @@ import pytest
 from scipy import stats
 
 import factorome as fo
+from factorome.model.contract import Views
 from factorome.model.factorization import build_fit
 from problems import plier as problems
 
 GENES = [f"Gene{i}" for i in range(300)]
 
 
-def fit_of(loadings, genes=GENES, **columns):
-    axes = pd.DataFrame(columns, genes), pd.DataFrame(index=["a"])
+def fit_of(loadings, genes=GENES, modes=None, **columns):
+    """``modes`` gives each mode's values, the same for every factor."""
+    rank, modes = loadings.shape[1], modes or {}
+    levels = {name: pd.Index([f"{name}{i}" for i in range(len(v))]) for name, v in modes.items()}
+    cells = pd.MultiIndex.from_product(levels.values()).to_frame(index=False) if modes else None
+    samples = pd.DataFrame(index=["a"]) if cells is None else cells.set_axis(list(modes), axis=1)
+    samples.index = samples.index.astype(str)
     return build_fit(
-        None, loadings, np.ones((1, loadings.shape[1])), factors={}, info={}, axes=axes
+        None,
+        loadings,
+        np.ones((len(samples), rank)),
+        factors={},
+        info={},
+        records=[Views(("rna", "atac"), "samples")] if "view" in columns else [],
+        modes={name: (levels[name], np.outer(v, np.ones(rank))) for name, v in modes.items()},
+        axes=(pd.DataFrame(columns, genes), samples),
     )
 
 
@@ -40,6 +53,50 @@ def test_opposite_non_negative_factors_and_unrelated_ones_do_not_match():
     assert not pairs(fo.match_factors(fit_of(loadings), fit_of(1 - loadings)))
     noise = [fit_of(rng.normal(size=(300, 5))) for _ in range(41)]
     assert sum(bool(pairs(fo.match_factors(noise[0], other))) for other in noise[1:]) <= 4
+
+
+RISING, SOME, MIXED = [0, 0.2, 1, 2], [1, 2, 0.5, 1], [1, -1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("modes", "matching_signs"),
+    [
+        ({"subject": SOME, "time": RISING}, {1}),
+        ({"subject": SOME, "time": RISING[::-1]}, {-1}),
+        ({"subject": np.negative(SOME), "time": RISING}, {-1}),
+        ({"subject": SOME, "time": [1, 1, 1, 0.9]}, {1}),
+        ({"subject": SOME, "tissue": RISING[::-1]}, {1}),
+        ({"subject": MIXED, "time": RISING}, {1, -1}),
+        (None, {1, -1}),
+    ],
+)
+def test_sign_counts_wherever_the_modes_fix_it(modes, matching_signs):
+    loadings = np.random.default_rng(0).normal(size=(300, 1))
+    first = fit_of(loadings, modes={"subject": SOME, "time": RISING})
+    tables = {s: fo.match_factors(first, fit_of(s * loadings, modes=modes)) for s in (1, -1)}
+    assert {sign for sign, table in tables.items() if pairs(table)} == matching_signs
+
+
+def test_a_match_needs_similarity_and_not_only_significance():
+    rng, genes = np.random.default_rng(0), [f"Gene{i}" for i in range(10_000)]
+    left, noise = rng.normal(size=(2, 10_000, 1))
+    for weight, expected in ((0.2, False), (-0.2, False), (1, True)):
+        table = fo.match_factors(fit_of(left, genes), fit_of(weight * left + noise, genes))
+        assert table["reciprocal"].item() == expected
+        assert table["similarity"].item() == pytest.approx(weight / np.hypot(weight, 1), abs=0.03)
+
+
+def test_sparse_loadings_match_sparse_and_dense_ones_by_their_members():
+    rng, genes = np.random.default_rng(0), [f"Gene{i}" for i in range(5000)]
+    sparse = np.zeros((5000, 3))
+    sparse[:20, 0], sparse[20:40, 1], sparse[17:37, 2] = rng.uniform(1, 2, (3, 20))
+    dense = -sparse[:, :2] + rng.normal(0, 0.05, (5000, 2))
+    table = fo.match_factors(fit_of(sparse[:, :2], genes), fit_of(dense, genes))
+    assert pairs(table) == [("F1", "F1"), ("F2", "F2")]
+    assert table["correlation"].abs().max() < 0.2
+    for other, expected in ((0, []), (1, [("F1", "F1")])):
+        one, two = fit_of(sparse[:, [2]], genes), fit_of(sparse[:, [other]], genes)
+        assert pairs(fo.match_factors(one, two)) == expected
 
 
 def test_other_identifiers_need_gene_symbols():

@@ -280,7 +280,7 @@ def shown_and_expected(name, layers, case):
             layers["tiles"]["value"],
             fo.associate(fit, unit=unit_of(fit))["r2"],
         ),
-        "matches": lambda: (layers["tiles"]["value"], fo.match_factors(fit, fit)["correlation"]),
+        "matches": lambda: (layers["tiles"]["value"], fo.match_factors(fit, fit)["similarity"]),
         "umap": lambda: (layers["points"]["x"], fit.scores["F1"]),
     }[name]()
     return np.sort(np.ravel(shown)), np.sort(np.ravel(expected))

@@ -183,20 +183,20 @@ def matches(
 
     if isinstance(fit, Factorization) and other is None:
         raise InputError(f"Matches need two fits: give the second as {Option('other')}.")
-    needed = ["factor_a", "factor_b", "correlation", "reciprocal"]
+    needed = ["factor_a", "factor_b", "similarity", "reciprocal"]
     table = _table(fit, match_factors, needed, b=other, gene_symbols=gene_symbols)
     if not len(table):
         return message("One of the fits has no factors.")
     table = table.sort_values(["factor_a", "factor_b"], key=natsort_keygen())
     named = {side: _with_labels(table, side) for side in "ab"}
-    cells = table.assign(**named, value=table["correlation"], marked=table["reciprocal"])
+    cells = table.assign(**named, value=table["similarity"], marked=table["reciprocal"])
     return _heatmap(
         cells,
         ("a", list(named["a"].unique())),
         ("b", list(named["b"].unique())),
-        Key("correlation", SIGNED, limits=(-1.0, 1.0)),
+        Key("similarity", SIGNED, limits=(-1.0, 1.0)),
         "Matches between two fits",
-        "dot: each is the other's best match",
+        "dot: a reciprocal match",
         ("second fit", "first fit"),
     )
 
