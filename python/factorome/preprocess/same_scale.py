@@ -17,7 +17,7 @@ from factorome.model.value_scale import Scale
 from factorome.numerics.matrix.blocks import RowSource, dense
 from factorome.numerics.matrix.moments import Profile, evenly_spaced, typical_rows
 
-_SAMPLES, _MOST_GENES, _FEWEST_GENES = 32, 4000, 20
+_SAMPLES, _MOST_GENES, _FEWEST_GENES = 32, 1500, 20
 _BASES = np.array([np.log(2), 1, np.log(10)])
 _REMEDY = f"or pass {Setting('rescale', True)} to score them relative to their own cohort."
 

@@ -40,22 +40,34 @@ def steady_genes(values: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.
     quantile = count * (1 - 2 / (9 * count) + 1.28 * np.sqrt(2 / (9 * count))) ** 3
     by_chance = quantile * noise / (samples - 1 - count)
 
-    def distances(core: np.ndarray, terms: int) -> np.ndarray:
-        used = basis[core, :terms]
-        centre = np.linalg.lstsq(used.T @ used, used.T @ slopes[core], rcond=1e-8)[0]
-        expected = basis[:, :terms] @ centre
-        # A curve must not swing out to meet genes at levels where the core has none.
-        expected = np.clip(expected, expected[core].min(axis=0), expected[core].max(axis=0))
-        return np.asarray(np.einsum("ij,ij->i", *2 * [slopes - expected]))
+    centre, low, high = _dense_core(slopes[some], basis[some], by_chance[some])
+    distance = _squares(slopes - np.clip(basis @ centre, low, high))
+    return distance <= np.maximum(np.median(distance), by_chance), patterns
 
-    # Least trimmed squares from the median, joined by the genes that are off only by chance.
-    distance = np.square(slopes - np.median(slopes, axis=0)).sum(axis=1)
+
+def _dense_core(
+    slopes: np.ndarray, basis: np.ndarray, by_chance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The curves through the densest half of the slopes, and their range on that half.
+
+    This is least trimmed squares from the median: first a constant, then the curves, with the genes
+    that are off only by chance. Curves must not swing out to meet genes where the core has none.
+    """
+    distance = _squares(slopes - np.median(slopes, axis=0))
     for _ in range(_STEPS):
-        distance = distances(distance <= np.median(distance), 1)
+        distance = _squares(slopes - slopes[distance <= np.median(distance)].mean(axis=0))
     for _ in range(_STEPS):
-        steady = distance <= np.maximum(np.median(distance), by_chance)
-        distance = distances(steady, basis.shape[1])
-    return steady, patterns
+        core = distance <= np.maximum(np.median(distance), by_chance)
+        used = basis[core]
+        centre = np.linalg.lstsq(used.T @ used, used.T @ slopes[core], rcond=1e-8)[0]
+        expected = basis @ centre
+        low, high = expected[core].min(axis=0), expected[core].max(axis=0)
+        distance = _squares(slopes - np.clip(expected, low, high))
+    return centre, low, high
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def _patterns(residuals: np.ndarray) -> np.ndarray:
