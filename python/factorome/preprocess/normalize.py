@@ -200,7 +200,7 @@ def _logs(
 
 def _steady_if_biased(centred: np.ndarray) -> np.ndarray:
     """The steady genes if the usual size factors have made them seem to move, and else none."""
-    steady, patterns = steady_genes(centred, np.ones((centred.shape[1], 1)))
+    steady, patterns = steady_genes(centred)
     some = centred[:, evenly_spaced(np.flatnonzero(steady), _TREND_GENES)]
     # In standard errors of one gene's slope, against what choosing fewer genes does by chance.
     seeming = np.linalg.norm(some.mean(axis=1) @ patterns)

@@ -91,7 +91,11 @@ def _fit(values: np.ndarray, groups: np.ndarray) -> Shifts | None:
         centred, variances = centred[:, varied], variances[varied]
     levels_differ = levels[varied].var() > np.median(variances) / 4 * (1 + 8 / len(values))
     terms = int(np.clip(len(varied) // _GENES_A_TERM, 1, _MOST_TERMS)) if levels_differ else 1
-    steady, _ = steady_genes(centred, _curves(levels[varied], levels[varied], terms))
+    steady, _ = steady_genes(centred)
+    if terms > 1 and not steady.all():
+        curves = _curves(levels[varied], levels[varied], terms)
+        bends = _bends(centred, centred[:, steady].mean(axis=1), curves)
+        steady = max(steady_genes(centred - bends)[0], steady, key=np.count_nonzero)
 
     basis = _curves(levels, levels[varied[steady]], min(terms, 1 + steady.sum() // _GENES_A_TERM))
     weights = np.zeros(len(levels))
@@ -110,12 +114,26 @@ def _fit(values: np.ndarray, groups: np.ndarray) -> Shifts | None:
     return replace(shifts, least=2 * float(np.abs(shifts.coefficients(values)).max()))
 
 
+def _bends(centred: np.ndarray, sizes: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """What shifts of these sizes do to the genes of each level, to the second order.
+
+    Genes near a floor seem to move against the others, and this takes that away. Free curves for
+    each sample would take a programme too, whose genes are high because it has raised them.
+    """
+    powers = np.column_stack([sizes, sizes**2 - np.mean(sizes**2)]).astype(float)
+    axes, triangle = np.linalg.qr(powers)
+    axes *= np.sign(np.diag(triangle))
+    responses = curves @ np.linalg.lstsq(curves, centred.T @ axes.astype(centred.dtype))[0]
+    responses[:, 0] = np.maximum(responses[:, 0], 0)  # more depth lowers no gene
+    return np.asarray(axes.astype(centred.dtype) @ responses.T.astype(centred.dtype))
+
+
 def _own_slopes(centred: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Each gene's response to shifts of these sizes, shrunk to leave it its share of noise."""
     squares = sizes @ sizes
     slopes = sizes @ centred / squares
-    noise = np.mean(np.square(centred).sum(axis=0) / squares - slopes**2) / (len(centred) - 2)
-    left = np.sqrt(np.clip(noise / max(slopes.var(), 1e-100), 0, 1))
+    noise = np.maximum(np.square(centred).sum(axis=0) / squares - slopes**2, 0) / (len(centred) - 2)
+    left = np.sqrt(np.minimum(noise / max(slopes.var(), 1e-100), 1))
     return np.asarray(slopes - left * (slopes - slopes.mean()))
 
 

@@ -27,6 +27,10 @@ def intensities(rng, level=22, signal=0.0):
     return rng.normal(level, 2, GENES) + rng.normal(0, 0.5, (SAMPLES, 1)) + noise + signal
 
 
+def log_cpm(values):
+    return np.log2(1e6 * values / values.sum(axis=1, keepdims=True) + 1)
+
+
 def dropped_out(rng, values):
     return np.where(rng.random(values.shape) < rng.uniform(0.02, 0.3, (SAMPLES, 1)), 0, values)
 
@@ -73,6 +77,7 @@ RISING = {
     "low counts": (lambda rng, signal: counts(rng, 1.5, signal), "auto"),
     "residuals": (lambda rng, signal: counts(rng, 5, signal), fo.Preprocess(normalize="pearson")),
     "logs of counts": (lambda rng, signal: np.log2(counts(rng, 4, signal) + 1), "auto"),
+    "logs of CPM": (lambda rng, signal: log_cpm(counts(rng, 6, 1.3 * signal)), "auto"),
     "intensities": (lambda rng, signal: intensities(rng, 22, signal), "auto"),
 }
 
@@ -89,6 +94,23 @@ def test_a_rising_programme_leaves_the_other_genes_unchanged(name, share):
     correlations = pd.DataFrame(result.matrix.to_dense()).corrwith(pd.Series(course))
     assert abs(correlations[~inside].mean()) < 0.06
     assert correlations[inside].mean() > 0.65
+
+
+@pytest.mark.parametrize("loading", ["none", "random", "centred samples"])
+@pytest.mark.parametrize("spread", [0, 0.3])
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_a_programme_that_sets_the_genes_levels_is_no_shift(share, spread, loading):
+    rng = np.random.default_rng(0)
+    course, members = np.tile([0, 0.3, 1, 1], 8), np.arange(GENES) < share * GENES
+    values = rng.normal(rng.normal(7, spread, GENES), 0.4, (SAMPLES, GENES))
+    values += np.outer(course, members * rng.uniform(1.5, 3, GENES))
+    if loading == "random":
+        values += rng.normal(0, 0.5, (SAMPLES, 1))
+    if loading == "centred samples":
+        values += 7 - values.mean(axis=1, keepdims=True)
+    correlations = pd.DataFrame(ready(values).matrix.to_dense()).corrwith(pd.Series(course))
+    assert abs(correlations[~members].mean()) < 0.06
+    assert correlations[members].mean() > 0.85
 
 
 def test_programmes_in_most_genes_are_no_shift():

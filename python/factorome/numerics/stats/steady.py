@@ -14,56 +14,37 @@ _PATTERN_GENES = 2000
 _STEPS = 4
 
 
-def steady_genes(values: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def steady_genes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A mask of the steady genes, and the patterns (samples x patterns) that move the others.
 
-    ``values`` are samples x genes, on a log scale, with genes centred. The columns of ``basis``
-    (genes x terms, a constant first) span what depth may do to a sample.
+    ``values`` are samples x genes, on a log scale, with genes centred.
     """
     samples, genes = values.shape
     everything = np.ones(genes, bool), np.zeros((samples, 0))
     if genes < _FEWEST_GENES or samples < 4:
         return everything
-    axes = np.linalg.qr(basis)[0].astype(values.dtype)
-    curves = values @ axes
+    residuals = values - values.mean(axis=1, keepdims=True)
     some = slice(None, None, 1 + genes // _PATTERN_GENES)
-    patterns = _patterns(values[:, some] - curves @ axes[some].T)
+    patterns = _patterns(residuals[:, some])
     count = patterns.shape[1]
     if not count:
         return everything
-    slopes = (values.T @ patterns).astype(float)
-    # What is left of each gene's sum of squares beyond the curves, and then beyond the patterns.
-    overlap = 2 * (values.T @ curves) - axes @ (curves.T @ curves)
-    squares = np.einsum("ij,ij->j", values, values) - (axes * overlap).sum(axis=1)
-    noise = squares - np.square(slopes - axes @ (curves.T @ patterns)).sum(axis=1)
+    slopes = (residuals.T @ patterns).astype(float)
+    noise = (_squares(residuals.T) - _squares(slopes)) / (samples - 1 - count)
     # The chi-squared quantile of 0.9, by Wilson and Hilferty's approximation.
-    quantile = count * (1 - 2 / (9 * count) + 1.28 * np.sqrt(2 / (9 * count))) ** 3
-    by_chance = quantile * noise / (samples - 1 - count)
+    by_chance = noise * count * (1 - 2 / (9 * count) + 1.28 * np.sqrt(2 / (9 * count))) ** 3
 
-    centre, low, high = _dense_core(slopes[some], basis[some], by_chance[some])
-    distance = _squares(slopes - np.clip(basis @ centre, low, high))
-    return distance <= np.maximum(np.median(distance), by_chance), patterns
+    # Least trimmed squares from the median; later joined by the genes that are off only by chance.
+    centre = np.median(slopes[some], axis=0)
+    for allowance in [0.0] * _STEPS + [by_chance[some]] * _STEPS:
+        centre = slopes[some][_near(slopes[some] - centre, allowance)].mean(axis=0)
+    return _near(slopes - centre, by_chance), patterns
 
 
-def _dense_core(
-    slopes: np.ndarray, basis: np.ndarray, by_chance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The curves through the densest half of the slopes, and their range on that half.
-
-    This is least trimmed squares from the median: first a constant, then the curves, with the genes
-    that are off only by chance. Curves must not swing out to meet genes where the core has none.
-    """
-    distance = _squares(slopes - np.median(slopes, axis=0))
-    for _ in range(_STEPS):
-        distance = _squares(slopes - slopes[distance <= np.median(distance)].mean(axis=0))
-    for _ in range(_STEPS):
-        core = distance <= np.maximum(np.median(distance), by_chance)
-        used = basis[core]
-        centre = np.linalg.lstsq(used.T @ used, used.T @ slopes[core], rcond=1e-8)[0]
-        expected = basis @ centre
-        low, high = expected[core].min(axis=0), expected[core].max(axis=0)
-        distance = _squares(slopes - np.clip(expected, low, high))
-    return centre, low, high
+def _near(offsets: np.ndarray, allowance: np.ndarray | float) -> np.ndarray:
+    """The nearest half of the rows, and all whose squared length is within the allowance."""
+    distance = _squares(offsets)
+    return np.asarray(distance <= np.maximum(np.median(distance), allowance))
 
 
 def _squares(rows: np.ndarray) -> np.ndarray:
