@@ -13,6 +13,8 @@
 #' * `covariates`, `unit`, `adjust`: as in [associateFactors()].
 #' * `gene_symbols`: a column of the gene table with the names to show, and to
 #'   look up in the gene sets.
+#' * `preservation`: the table of [testPreservation()], for a section on which
+#'   factors hold in other data.
 #' * `title`: the heading of the page.
 #'
 #' @return `path`, invisibly.

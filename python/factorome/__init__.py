@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from factorome.analysis.embedding import embed as embed
     from factorome.analysis.enrichment.enrich import enrich as enrich
     from factorome.analysis.matching import match_factors as match_factors
+    from factorome.analysis.preservation import preservation as preservation
     from factorome.analysis.projection import project as project
+    from factorome.analysis.residuals import residuals as residuals
     from factorome.analysis.selection.select import select_genes as select_genes
+    from factorome.analysis.transfer import transfer as transfer
     from factorome.assemble.orthologs import join_orthologs as join_orthologs
     from factorome.assemble.pseudobulk import pseudobulk as pseudobulk
     from factorome.bridge.from_r import from_r as from_r

@@ -6,6 +6,7 @@ from typing import Any
 from factorome.plotting.axes import on_axes, on_several_axes
 from factorome.plotting.files import save
 from factorome.plotting.panels import expression, overview, results, sample_map, samples, selection
+from factorome.plotting.panels import preservation as preservation_panel
 
 factor = on_several_axes(samples.factor)
 scores = on_axes(samples.scores)
@@ -21,13 +22,14 @@ pvalues = on_several_axes(selection.pvalues)
 gene_embedding = on_several_axes(selection.gene_embedding)
 associations = on_axes(results.associations)
 matches = on_axes(results.matches)
+preservation = on_axes(preservation_panel.preservation)
 umap = on_axes(sample_map.umap)
 
 PLOTS: dict[str, Callable[..., Any]] = {
     plot.__name__: plot
     for plot in (
         *(factor, scores, heatmap, variance, stability, tuning, shares, enrichment, top_terms),
-        *(pathways, pvalues, gene_embedding, associations, matches, umap),
+        *(pathways, pvalues, gene_embedding, associations, matches, preservation, umap),
     )
 }
 __all__ = [*PLOTS, "PLOTS", "save"]

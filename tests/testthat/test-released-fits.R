@@ -13,5 +13,8 @@ for (method in names(released)) {
         again <- readFactorization(path)
         expect_identical(featureLoadings(again), featureLoadings(fit))
         expect_identical(sampleFactors(again), sampleFactors(fit))
+        expect_identical(
+            identical(again@scores, fit@scores), method != "sparse_cp"
+        )
     })
 }

@@ -24,7 +24,7 @@ def with_profiles(fit: Factorization) -> Factorization:
     """Add ``modes``, and the tables ``profiles``, ``design_shares`` and ``shares``."""
     tables, within = dict(fit.tables), fit.info["preprocess"]["within"]
     groups = within["name"] if within else fit.design.first(Role.SPECIES)
-    if groups and not fit.samples[groups].hasnans:
+    if groups in fit.samples and not fit.samples[groups].hasnans:
         tables["shares"] = group_shares(np.square(fit.scores.to_numpy().T), fit.samples[groups])
     names = fit.design.modes
     if not names:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.marker_scores import marker_scores
 from factorome.genes.identity import symbols_on_both_sides, under_names
-from factorome.model.errors import InputError, name_some, warn
+from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import UNREAD_KEY, Expression, as_expression
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option, Setting
@@ -23,6 +24,7 @@ def project(
     fit: Factorization,
     data: Any,
     *,
+    markers: int | None = None,
     rescale: bool = False,
     min_coverage: float = 0.5,
     gene_symbols: str | None = None,
@@ -35,10 +37,14 @@ def project(
     Parameters
     ----------
     fit
-        The result of PLIER, PCA, HOSVD or sparse CP.
+        The result of any method with one input.
     data
         An AnnData or a samples-by-genes DataFrame, of the same kind of values as the fit's data.
         Backed and Dask-backed data are read a block at a time.
+    markers
+        Score each factor by the mean of this many of its strongest genes, standardised. 20 follow
+        cell proportions better than the factor itself. Where the fit did not standardise its genes,
+        that is done within these samples.
     rescale
         Estimate the preprocessing anew within these samples, as another platform or laboratory
         needs. Scores are then relative to this cohort.
@@ -59,13 +65,8 @@ def project(
         ``shared``, how many of them the data have; and ``factors``, each factor's share of its
         squared loadings on those. A warning says so when genes are absent.
     """
-    if not isinstance(fit, Factorization):
-        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
-    if not isinstance(min_coverage, int | float) or not 0 <= min_coverage <= 1:
-        raise InputError(
-            f"{Option('min_coverage')} must be a fraction from 0 to 1, not {min_coverage!r}."
-        )
-    prepared = prepared_as_in(
+    markers = None if markers is None else whole_number(markers, "markers")
+    prepared = checked_prepared(
         fit,
         data,
         layer=layer,
@@ -73,19 +74,40 @@ def project(
         rescale=rescale,
         min_coverage=min_coverage,
     )
-    model = _model(fit)
-    coverage = _coverage(model, prepared.genes.index, min_coverage)
+    return scores_of(fit, prepared, markers)
+
+
+def checked_prepared(
+    fit: Factorization, data: Any, *, min_coverage: float, **options: Any
+) -> Prepared:
+    """:func:`prepared_as_in`, refused unless the usable genes cover enough of the fit."""
+    if not isinstance(fit, Factorization):
+        raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
+    if not isinstance(min_coverage, int | float) or not 0 <= min_coverage <= 1:
+        raise InputError(
+            f"{Option('min_coverage')} must be a fraction from 0 to 1, not {min_coverage!r}."
+        )
+    prepared = prepared_as_in(fit, data, min_coverage=min_coverage, **options)
+    _coverage(_model(fit), prepared.genes.index, min_coverage)
+    return prepared
+
+
+def scores_of(fit: Factorization, prepared: Prepared, markers: int | None = None) -> pd.DataFrame:
+    """Samples x factors, with the genes' coverage in ``attrs``."""
+    model, genes, weights = _model(fit), prepared.genes.index, fit.projection.weights
+    coverage = _coverage(model, genes, 0.0)
     if coverage["shared"] < coverage["genes"]:
         warn(_coverage_warning(coverage))
-    loadings = model.reindex(prepared.genes.index, fill_value=0.0).to_numpy(float)
-    weights = fit.projection.weights
-    values = sample_scores(
-        prepared.matrix,
-        loadings,
-        ridge=fit.projection.ridge,
-        has_missing=prepared.has_missing,
-        weights=None if weights is None else weights.loc[prepared.genes.index].to_numpy(),
-    )
+    if markers:
+        values = marker_scores(fit, prepared, markers)
+    else:
+        values = sample_scores(
+            prepared.matrix,
+            model.reindex(genes, fill_value=0.0).to_numpy(float),
+            ridge=fit.projection.ridge,
+            has_missing=prepared.has_missing,
+            weights=None if weights is None else weights.loc[genes].to_numpy(),
+        )
     scores = pd.DataFrame(values, prepared.samples.index, fit.factors.index)
     scores.attrs["coverage"] = coverage
     return scores
@@ -104,7 +126,7 @@ def prepared_as_in(
     if fit.projection.refusal:
         raise InputError(fit.projection.refusal)
     expression = as_expression(data, layer=layer or fitted_layer(fit, data))
-    expression = _named_as_in(fit, expression, gene_symbols)
+    expression = named_as_in(fit, expression, gene_symbols)
     _coverage(_model(fit), expression.genes.index, min_coverage)  # before reading any values
     return _preprocessed(fit, expression, rescale)
 
@@ -115,7 +137,7 @@ def _model(fit: Factorization) -> pd.DataFrame:
 
 def fitted_layer(fit: Factorization, data: Any, view: str = "") -> str | None:
     """The layer that the fit, or its view, was made from, if the data have it."""
-    layer = fit.info["preprocess"].get("layer")
+    layer = fit.info.get("preprocess", {}).get("layer")
     layer = layer.get(view) if isinstance(layer, Mapping) else layer
     if not layer or isinstance(data, pd.DataFrame):
         return None
@@ -129,9 +151,8 @@ def fitted_layer(fit: Factorization, data: Any, view: str = "") -> str | None:
     return None
 
 
-def _named_as_in(
-    fit: Factorization, expression: Expression, gene_symbols: str | None
-) -> Expression:
+def named_as_in(fit: Factorization, expression: Expression, gene_symbols: str | None) -> Expression:
+    """The data, with their genes under the fit's names."""
     names = fit.support["preprocess"].index  # with the genes that only set the size factors
     sides = [(fit.genes.reindex(names), names), (expression.genes, expression.genes.index)]
     symbols, own = symbols_on_both_sides(sides, gene_symbols)

@@ -1,6 +1,7 @@
 """The package's own types as fields for the codec. ``R/results.R`` has the same fields."""
 
 import json
+import pkgutil
 from collections.abc import Callable
 from dataclasses import fields
 from itertools import pairwise
@@ -33,6 +34,11 @@ def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
 def unchanged(value: Any) -> Any:
     """Return the argument, so that R gets it back in the form that results have."""
     return value
+
+
+def transposed(name: str, *arguments: Any) -> pd.DataFrame:
+    """A function's samples x genes table, as R's users expect it: genes x samples."""
+    return pkgutil.resolve_name(f"factorome.{name}")(*arguments).T
 
 
 def _fit_fields(fit: Factorization) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import factorome as fo
-from factorome.cli import data, demo, fitting, verbs, views
+from factorome.cli import data, demo, fitting, replicating, verbs, views
 from factorome.cli.command import add_command
 
 
@@ -25,7 +25,9 @@ def doctor() -> None:
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo.demo, fitting.run, fitting.tune),
     *(views.show, views.report, views.plot, views.export),
-    *(verbs.select, verbs.associate, verbs.enrich, verbs.project, verbs.match, verbs.embed),
+    *(verbs.select, verbs.associate, verbs.enrich, verbs.match, verbs.embed),
+    *(replicating.project, replicating.transfer, replicating.preservation),
+    *(replicating.fitted, replicating.residuals),
     *(data.annotate, data.convert, data.pseudobulk, data.join_orthologs),
     *(data.gene_sets, data.influenza, data.simulate, doctor),
 )

@@ -16,7 +16,7 @@ _HDF5_OVERHEAD = 1 << 20
 _TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _OTHER_TABLES = (
     *("factors", "loadings", "scores", "modes", "gene_table", "sample_table"),
-    *("selected_genes", "associations", "enrichment"),
+    *("selected_genes", "associations", "enrichment", "preservation"),
 )
 
 Sources = Iterable[str | Path]

@@ -6,21 +6,17 @@ from typing import Annotated, TypedDict
 from typer import Argument, Option
 
 import factorome as fo
-from factorome.cli.inputs import Source, gene_set_options, open_fit
+from factorome.cli.inputs import gene_set_options, open_fit
 from factorome.cli.options import (
     Associating,
     Computing,
-    Data,
     Factors,
     Fdr,
     FitFile,
     GeneSymbols,
-    Joining,
     MinSize,
     Naming,
     Overwrite,
-    Pooling,
-    Reading,
     Seed,
     Selecting,
     TableFile,
@@ -39,14 +35,6 @@ class Enriching(TypedDict, total=False):
     max_size: Annotated[int, option("N", "The most genes that a set may have in the data.")]
     top_genes: Annotated[int, option("N", "Test only this many of a list's strongest genes.")]
     fdr: Fdr
-
-
-class Projecting(TypedDict, total=False):
-    """Projection"""
-
-    rescale: Annotated[bool, Option("--rescale", help="Rescale genes within the new cohort.")]
-    min_coverage: Annotated[float, option("X", "The least share of the fit's genes to accept.")]
-    gene_symbols: GeneSymbols
 
 
 class Matching(TypedDict, total=False):
@@ -121,27 +109,6 @@ def enrich(
     """Test the factors against gene sets."""
     check_table(out, overwrite, naming.get("gene_sets", []))
     put_table(fo.enrich(open_fit(fit), **gene_set_options(naming), **enriching, **computing), out)
-
-
-def project(
-    fit: FitFile,
-    data: Data,
-    *,
-    out: TableFile = None,
-    overwrite: Overwrite = False,
-    projecting: Projecting,
-    reading: Reading,
-    joining: Joining,
-    pooling: Pooling,
-) -> None:
-    """Score new samples on the factors of a fit."""
-    from factorome.io.export import labelled
-
-    source = Source(data, reading, joining, pooling)
-    check_table(out, overwrite, source.files)
-    fitted = open_fit(fit)
-    values, layer = source.load()
-    put_table(labelled(fo.project(fitted, values, layer=layer, **projecting), "sample"), out)
 
 
 def match(

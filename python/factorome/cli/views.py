@@ -24,7 +24,10 @@ from factorome.cli.outputs import FIT, REPORT, ResultFolder, check_file, placed
 from factorome.cli.results import Results
 from factorome.model.mentions import Option
 
-Values = Annotated[str | None, option("PATH", "The data that were fitted, for heatmaps.")]
+Values = Annotated[
+    str | None,
+    option("PATH", "The data that were fitted, for heatmaps; for preservation, other data."),
+]
 
 
 class Page(TypedDict, total=False):
@@ -58,6 +61,9 @@ def report(
     out: Annotated[Path, option("FILE", f"The page; {REPORT} by default.")] = Path(REPORT),
     overwrite: Overwrite = False,
     data: Values = None,
+    preservation: Annotated[
+        str | None, option("PATH", "Other data to test the factors in.")
+    ] = None,
     page: Page,
     naming: Naming,
     associating: Associating,
@@ -68,6 +74,8 @@ def report(
     refuse_foreign(associating, fo.report, "The report")
     fitted = open_fit(fit)
     options = {**page, **gene_set_options(naming), **associating, **_values(data, reading)}
+    if preservation:
+        options["preservation"] = fo.read(preservation)
     fo.report(fitted, placed(out), **options)
     print(f"Wrote {out}")
 

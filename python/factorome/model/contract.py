@@ -71,7 +71,11 @@ class ByChiSquared:
         return cls(
             _by_factor(fit, "above_noise", len(fit.views.names)) if tested_by_view else None,
             _table(fit.support, "view_core") if fit.views.share == "samples" else None,
-            {mode: _table(fit.support, f"vectors_{mode}") for mode in fit.modes},
+            {
+                mode: _table(fit.support, f"vectors_{mode}")
+                for mode in fit.modes
+                if "core" in fit.tables
+            },
             _by_gene(fit, "responses", ("error", "freedom", "mean", "log2_unit")),
         )
 
@@ -190,6 +194,37 @@ class Views:
         if not _table(fit.genes, "view").isin(fit.info["views"]).all():
             raise InputError(f"Each gene's view must be one of {name_some(fit.info['views'])}.")
         return cls(tuple(fit.info["views"]), "genes" if fit.info.get("paired_genes") else "samples")
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """How a fit's samples were scored, if its factors were found in others. Otherwise false."""
+
+    fitted_scores: pd.DataFrame | None = None  # of those others, on which the gene lists rest
+    rescale: bool = False
+    gene_symbols: str | None = None
+    layer: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.fitted_scores is not None
+
+    def options(self, layer: str | None) -> dict[str, Any]:
+        """What it takes to preprocess the samples' data in the same way again."""
+        return {
+            "rescale": self.rescale,
+            "gene_symbols": self.gene_symbols,
+            "layer": layer or self.layer,
+        }
+
+    def store(self, info: Info, support: Support) -> None:
+        info["transfer"] = self.options(None)
+        support |= _present(fitted_scores=self.fitted_scores)
+
+    @classmethod
+    def read(cls, fit: "Factorization") -> Self:
+        if "transfer" not in fit.info:
+            return cls()
+        return cls(_table(fit.support, "fitted_scores"), **fit.info["transfer"])
 
 
 def _present(**tables: pd.DataFrame | None) -> Support:

@@ -17,6 +17,7 @@ from factorome.model.contract import (
     Projection,
     Record,
     Selection,
+    Transfer,
     Views,
     read_selection,
 )
@@ -66,7 +67,7 @@ class Factorization:
         Tables that later steps need, such as the state of the preprocessing.
     design
         The role of each column of the sample table, such as subject or time.
-    views, selection, projection, prior
+    views, selection, projection, prior, transfer
         What the verbs need to know of the method. They are read from the fields above, and checked.
     """
 
@@ -84,6 +85,7 @@ class Factorization:
     selection: Selection = field(init=False)
     projection: Projection = field(init=False)
     prior: Prior | None = field(init=False)
+    transfer: Transfer = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_alignment()
@@ -103,6 +105,7 @@ class Factorization:
             ("selection", read_selection),
             ("projection", Projection.read),
             ("prior", Prior.read),
+            ("transfer", Transfer.read),
         ):
             object.__setattr__(self, name, read(self))
 
@@ -148,6 +151,12 @@ class Factorization:
         They are equal across replicates, so test ``scores`` instead.
         """
         return self.support.get(MODEL_SCORES, self.scores)
+
+    @property
+    def fitted_scores(self) -> pd.DataFrame:
+        """The scores of the samples in which the factors were found: after a transfer, others."""
+        scores = self.transfer.fitted_scores
+        return self.scores if scores is None else scores
 
     def fitted(self) -> pd.DataFrame:
         """The model of the preprocessed data, samples x genes: ``model_scores @ loadings.T``."""
@@ -253,7 +262,7 @@ def build_fit(
     *,
     factors: Mapping[str, Any],
     info: Mapping[str, Any],
-    records: Iterable[Record],
+    records: Iterable[Record] = (),
     design: Design | None = None,
     modes: Mapping[str, tuple[pd.Index, np.ndarray]] | None = None,
     tables: Mapping[str, pd.DataFrame] | None = None,

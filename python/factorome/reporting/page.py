@@ -19,6 +19,7 @@ from factorome.reporting import sections
 from factorome.reporting.findings import Findings, gather
 from factorome.reporting.gene_index import gene_index
 from factorome.reporting.methods_text import level_text, methods_paragraph
+from factorome.reporting.replication import replication_section
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -34,6 +35,7 @@ def report(
     unit: str | None = None,
     adjust: str | Iterable[str] | None = None,
     gene_symbols: str | None = None,
+    preservation: Any = None,
     title: str | None = None,
 ) -> Path:
     """Write what a fit found as one HTML file, which opens without a network.
@@ -55,6 +57,9 @@ def report(
         As in :func:`associate`. By default every column of the sample table is tested.
     gene_symbols
         A column of the gene table with the names to show, and to look up in the gene sets.
+    preservation
+        The table of :func:`preservation`, or other data to test the factors in, for a section on
+        which of them hold there.
     title
         The heading of the page.
 
@@ -81,6 +86,7 @@ def report(
         page = _render(
             title=title or f"{fit.info.get('title', 'Factorization')} report",
             methods=methods_paragraph(found, adjust),
+            replication=replication_section(fit, preservation),
             **_content(found, values),
         )
         temporary.write_text(page, encoding="utf-8", errors="replace")

@@ -30,6 +30,7 @@ LIMITED_PLOTS = {
     "stability": ({"programmes", "sparse_cp"}, "no stability"),
     "shares": ({"programmes", "sparse_cp"}, "no table of shares"),
     "tuning": ({"sparse_cp", "noise"}, "not tuned"),
+    "preservation": ({*CASES} - {"cross_svd", "multiomics"}, "several inputs"),
     "pathways": ({"plier"}, "not guided by gene sets"),
     "pvalues": (CHI_SQUARED, "chi-squared rule"),
     "gene_embedding": (CHI_SQUARED, "chi-squared rule"),
@@ -170,6 +171,31 @@ def test_project_scores_a_sample_alike_alone_or_in_a_batch(case):
     assert (scores.corrwith(own) > 0.95).all()
 
 
+def test_a_transfer_keeps_the_genes_and_takes_every_verb(case, tmp_path):
+    if case.fit.views:
+        with pytest.raises(fo.InputError, match="fit again, or use PCA"):
+            fo.transfer(case.fit, case.table)
+        return
+    part = case.data[case.data.obs["species"] == "sp2"]
+    there = fo.transfer(case.fit, part)
+    np.testing.assert_allclose(there.scores, fo.project(case.fit, part))
+    pd.testing.assert_frame_equal(fo.select_genes(there), fo.select_genes(case.fit))
+    assert len(fo.associate(there, "time")) == case.fit.rank
+    fo.save(there, tmp_path / "fit.h5ad")
+    assert_same(fo.load(tmp_path / "fit.h5ad"), there)
+    assert "other samples" in fo.report(there, tmp_path / "r.html", data=part).read_text("utf-8")
+
+
+def test_the_model_and_the_residuals_add_up_to_the_data(case):
+    if case.fit.views:
+        with pytest.raises(fo.InputError, match="no single model"):
+            case.fit.fitted()
+        return
+    model, left = case.fit.fitted(), fo.residuals(case.fit, case.data)
+    explained = 1 - np.square(left).sum().sum() / np.square(model + left).sum().sum()
+    assert explained == pytest.approx(case.fit.factors["variance"].sum(), abs=0.05)
+
+
 @pytest.mark.parametrize("other", ["pca", "sparse_cp", "cross_svd"])
 def test_any_two_fits_can_be_matched(case, other):
     second = case_of(other).fit
@@ -212,6 +238,7 @@ def test_plot(case, name):
         "top_terms": {"gene_sets": case.sets},
         "associations": {"unit": unit_of(fit)},
         "matches": {"other": fit},
+        "preservation": {"data": case.table},
         "umap": {"embedding": fit.scores},
     }.get(name, {})
     lay_out = fo.pl.PLOTS[name].__wrapped__
@@ -281,6 +308,10 @@ def shown_and_expected(name, layers, case):
             fo.associate(fit, unit=unit_of(fit))["r2"],
         ),
         "matches": lambda: (layers["tiles"]["value"], fo.match_factors(fit, fit)["similarity"]),
+        "preservation": lambda: (
+            layers["points"]["x"],
+            fo.preservation(fit, case.table)["coherence"].dropna(),
+        ),
         "umap": lambda: (layers["points"]["x"], fit.scores["F1"]),
     }[name]()
     return np.sort(np.ravel(shown)), np.sort(np.ravel(expected))

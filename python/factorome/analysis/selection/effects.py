@@ -68,4 +68,4 @@ def log2_effects(
         return np.full(slopes.shape, np.nan)
     spread = Transform.from_frame(record, fit.support["preprocess"]).spread
     units = log2_unit(record) * (1.0 if spread is None else spread[:, None])
-    return np.asarray(slopes * units * score_gaps(fit.scores[factors].to_numpy(float)))
+    return np.asarray(slopes * units * score_gaps(fit.fitted_scores[factors].to_numpy(float)))

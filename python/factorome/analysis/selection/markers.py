@@ -25,12 +25,12 @@ def select_markers(
     width is measured on the genes that go against the scores, which are none of its markers.
     """
     loadings = fit.loadings[factors].to_numpy(float)
-    spread = fit.scores.std(ddof=0)
+    spread = fit.fitted_scores.std(ddof=0)
     largest = (fit.loadings.to_numpy() * spread.to_numpy()).max(axis=1, keepdims=True, initial=0)
     specificity = loadings * spread[factors].to_numpy() / np.where(largest > 0, largest, 1)
     correlation = rule.correlations[factors].to_numpy(float)
     n_samples, n_fitted = (
-        len(fit.samples),
+        len(fit.fitted_scores),
         fit.prior.in_model.sum() if fit.prior else len(fit.genes),
     )
     widest = 1 + np.sqrt(n_samples / n_fitted)
@@ -76,5 +76,5 @@ def _slopes(fit: Factorization, factors: list[str], correlation: np.ndarray) -> 
     """A standardised gene's slope follows from its correlation, which no penalty has shrunk."""
     if fit.info.get("preprocess", {}).get("scale") != "genes":
         return None
-    spread = fit.scores[factors].std().to_numpy()
+    spread = fit.fitted_scores[factors].std().to_numpy()
     return np.asarray(correlation / np.where(spread > 0, spread, np.inf))

@@ -29,7 +29,7 @@ class ViewResponses(NamedTuple):
         factors = [name for name in test.factors if name in rule.responses]
         if not factors or (factors != test.factors and not test.pooled):
             return None
-        scores = fit.scores[factors].to_numpy(float)
+        scores = fit.fitted_scores[factors].to_numpy(float)
         if fit.views.share == "genes":
             scores = scores[(fit.samples["view"] == test.view).to_numpy()]
         vectors = unit_centred(scores)

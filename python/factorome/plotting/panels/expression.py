@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.projection import fitted_layer
+from factorome.analysis.projection import fitted_layer, named_as_in, prepared_as_in
 from factorome.model.columns import level_codes
 from factorome.model.errors import InputError, name_some, whole_number
 from factorome.model.expression import Expression, as_expression
@@ -31,7 +31,7 @@ from factorome.plotting.panels.panel import (
     rows_height,
     shorten,
 )
-from factorome.preprocess.prepare import Preprocess, prepare, replay
+from factorome.preprocess.prepare import Preprocess, prepare
 
 _MOST_SAMPLES = 5000
 _MOST_COLUMNS = 300
@@ -119,7 +119,9 @@ def gene_values(
     if view not in views:
         known = name_some(filter(None, views)) or "none"
         raise InputError(f"The fit has no view {view!r}. Its views: {known}.")
-    expression = _expression(fit, data, view, layer)
+    expression = _expression(fit, data, view, layer or fit.transfer.layer)
+    if fit.transfer:
+        expression = named_as_in(fit, expression, fit.transfer.gene_symbols)
     chosen = {name: strongest(fit, name, views[view], top) for name in factors}
     rows = np.unique(np.concatenate(list(chosen.values())))
     genes = fit.gene_names[rows]
@@ -131,7 +133,7 @@ def gene_values(
         kept = np.sort(np.random.default_rng(0).choice(kept, _MOST_SAMPLES, replace=False))
     columns = known.get_indexer(genes)
     table = pd.DataFrame(_read(matrix, kept, columns), places[kept], rows)
-    table.loc[:, columns < 0] = np.nan  # constant in these samples
+    table.loc[:, columns < 0] = np.nan  # constant in these samples, or absent from them
     if not raw:
         table = (table - table.mean()) / table.std().replace(0, 1)
     counted = f"{len(kept):,} of " * (len(kept) < len(samples)) + f"{len(samples):,} samples"
@@ -155,7 +157,7 @@ def _expression(fit: Factorization, data: Any, view: str, layer: Any) -> Express
 
 def _check_names(fit: Factorization, expression: Expression, genes: pd.Index, view: str) -> None:
     absent = genes[~genes.isin(expression.genes.index)]
-    if len(absent):
+    if len(absent) and not fit.transfer:
         raise InputError(
             f"The data lack the fit's genes {name_some(absent)}; theirs are named like "
             f"{name_some(expression.genes.index[:3])}. Pass the data that were fitted."
@@ -184,13 +186,7 @@ def _matrix(
     if not fit.projection.refusal:
         lacking = fit.samples.columns.difference(expression.samples.columns)
         annotated = replace(expression, samples=expression.samples.join(fit.samples[lacking]))
-        ready = replay(
-            fit.info["preprocess"],
-            fit.support["preprocess"],
-            annotated,
-            fitted=fit.samples,
-            allow_missing=True,
-        )
+        ready = prepared_as_in(fit, annotated, rescale=fit.transfer.rescale)
     else:
         ready = prepare(expression, Preprocess(scale=None), scale=None, allow_missing=True)
     return ready.matrix, ready.genes.index, ready.samples.index

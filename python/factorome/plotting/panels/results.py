@@ -149,7 +149,7 @@ def associations(
         For ``associate``, where a fit is given.
     """
     needed = ["factor", "covariate", "r2", "padj"]
-    table = _table(fit, associate, needed, covariates=covariates, unit=unit, adjust=adjust)
+    table = table_of(fit, associate, needed, covariates=covariates, unit=unit, adjust=adjust)
     if not len(table):
         return message("No factor was tested against a sample annotation.")
     best = table.groupby("covariate", sort=False, observed=True)["padj"].min()
@@ -184,7 +184,7 @@ def matches(
     if isinstance(fit, Factorization) and other is None:
         raise InputError(f"Matches need two fits: give the second as {Option('other')}.")
     needed = ["factor_a", "factor_b", "similarity", "reciprocal"]
-    table = _table(fit, match_factors, needed, b=other, gene_symbols=gene_symbols)
+    table = table_of(fit, match_factors, needed, b=other, gene_symbols=gene_symbols)
     if not len(table):
         return message("One of the fits has no factors.")
     table = table.sort_values(["factor_a", "factor_b"], key=natsort_keygen())
@@ -209,7 +209,7 @@ def _with_labels(table: pd.DataFrame, side: str) -> pd.Series:
     return (labels + "  " + names).str.strip()
 
 
-def _table(
+def table_of(
     source: Any, verb: Callable[..., pd.DataFrame], needed: list[str], **options: Any
 ) -> pd.DataFrame:
     """The verb's table, as it was given or computed from the fit."""
@@ -231,7 +231,7 @@ def _terms(source: Any, gene_sets: Any, gene_symbols: str | None) -> pd.DataFram
     from factorome.analysis.enrichment.enrich import enrich
 
     needed = ["factor", "direction", "gene_set", "pvalue", "padj"]
-    table = _table(source, enrich, needed, gene_sets=gene_sets, gene_symbols=gene_symbols)
+    table = table_of(source, enrich, needed, gene_sets=gene_sets, gene_symbols=gene_symbols)
     return table.sort_values(["padj", "pvalue"], kind="stable")
 
 
