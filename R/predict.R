@@ -9,8 +9,9 @@
 #' @inheritParams calculateSparseCP
 #' @param object A [Factorization].
 #' @param newdata Expression data; see [factorome-inputs].
-#' @param ... Options of Python's `factorome.project`, by name: `rescale`, to
-#'   standardise within the new samples, for data from another platform;
+#' @param ... Options of Python's `factorome.project`, by name: `markers`, to
+#'   score by the mean of so many of each factor's strongest genes; `rescale`,
+#'   to standardise within the new samples, for data from another platform;
 #'   `min_coverage`, the least share of the fit's genes to accept; and
 #'   `gene_symbols`, a column of the gene tables to match genes by.
 #'

@@ -11,8 +11,9 @@
 
 \item{newdata}{Expression data; see \link{factorome-inputs}.}
 
-\item{...}{Options of Python's \code{factorome.project}, by name: \code{rescale}, to
-standardise within the new samples, for data from another platform;
+\item{...}{Options of Python's \code{factorome.project}, by name: \code{markers}, to
+score by the mean of so many of each factor's strongest genes; \code{rescale},
+to standardise within the new samples, for data from another platform;
 \code{min_coverage}, the least share of the fit's genes to accept; and
 \code{gene_symbols}, a column of the gene tables to match genes by.}
 

@@ -27,6 +27,8 @@ once the new one is whole.}
 \item \code{covariates}, \code{unit}, \code{adjust}: as in \code{\link[=associateFactors]{associateFactors()}}.
 \item \code{gene_symbols}: a column of the gene table with the names to show, and to
 look up in the gene sets.
+\item \code{preservation}: the table of \code{\link[=testPreservation]{testPreservation()}}, for a section on which
+factors hold in other data.
 \item \code{title}: the heading of the page.
 }}
 

@@ -90,7 +90,7 @@ def _expected_signs(a: Factorization, b: Factorization) -> np.ndarray:
     """
     positive = [(fit.loadings >= 0).all().to_numpy() for fit in (a, b)]
     signs = np.outer(*positive).astype(float)
-    if not a.modes or not b.modes:
+    if not (a.is_tensor and b.is_tensor):
         return signs
     directions = np.outer(*(_direction(fit, list(fit.modes)) for fit in (a, b)))
     signs = np.where(signs == 0, directions, signs)

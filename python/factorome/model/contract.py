@@ -71,11 +71,7 @@ class ByChiSquared:
         return cls(
             _by_factor(fit, "above_noise", len(fit.views.names)) if tested_by_view else None,
             _table(fit.support, "view_core") if fit.views.share == "samples" else None,
-            {
-                mode: _table(fit.support, f"vectors_{mode}")
-                for mode in fit.modes
-                if "core" in fit.tables
-            },
+            {mode: _table(fit.support, f"vectors_{mode}") for mode in fit.modes if fit.is_tensor},
             _by_gene(fit, "responses", ("error", "freedom", "mean", "log2_unit")),
         )
 

@@ -145,6 +145,11 @@ class Factorization:
         return self.genes.index
 
     @property
+    def is_tensor(self) -> bool:
+        """Whether the model multiplies the modes. Otherwise they only describe the scores."""
+        return bool(self.modes) and "profiles" not in self.tables
+
+    @property
     def model_scores(self) -> pd.DataFrame:
         """The scores that the model gives: for sparse CP the products of the modes' values.
 
@@ -218,7 +223,7 @@ class Factorization:
                 "This fit is no CP model: it has "
                 + ("a core, in `tables['core']`." if self.rank else "no factors.")
             )
-        sides = self.modes.values() if MODEL_SCORES in self.support else [self.scores]
+        sides = self.modes.values() if self.is_tensor else [self.scores]
         matrices = [self.loadings, *sides]
         return CPTensor((np.ones(self.rank), [m.to_numpy(float, copy=True) for m in matrices]))
 
