@@ -148,6 +148,9 @@ def print_accuracy(folder: Path, seeds=range(10)):
                 "rank": fit.rank,
                 "median match": np.median(problems.matched_correlations(fit.loadings, theirs)),
                 "cell score": problems.cell_fraction_score(fit.scores, folder),
+                "cell score, markers": problems.cell_fraction_score(
+                    fo.project(fit, data, markers=20), folder
+                ),
                 "named factors": problems.named_factors(fit),
                 "cell score, padded": problems.cell_fraction_score(padded.scores, folder),
                 "random links, padded": links.str.startswith("random").mean(),
