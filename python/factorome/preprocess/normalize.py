@@ -111,12 +111,14 @@ def fit_leveller(source: RowSource, seen: Profile, groups: np.ndarray) -> Normal
     if normalised_for_depth(block):
         return plain
     values = dense(block)
+    means = seen.total.sum(axis=0) / len(groups)
+    centred = bool(np.abs(means).max() < 1e-3 * np.median(seen.highest - seen.lowest))
     limit = detection_limit(values)
     if limit is None:
-        return replace(plain, shifts=fit_shifts(values, groups[rows]))
+        return replace(plain, shifts=fit_shifts(values, groups[rows], came_centred=centred))
     zero = values == 0
     values = np.where(zero, np.nan, values)
-    shifts = fit_shifts(values, groups[rows])
+    shifts = fit_shifts(values, groups[rows], came_centred=centred)
     if shifts is not None:
         values -= shifts.coefficients(values) @ shifts.basis.T
     return replace(plain, shifts=shifts, fills=fills_for_undetected(values, zero, limit))

@@ -65,23 +65,24 @@ def _inverse(gram: np.ndarray) -> np.ndarray:
     return np.linalg.pinv(gram, rcond=1e-6, hermitian=True)
 
 
-def fit_shifts(values: np.ndarray, groups: np.ndarray) -> Shifts | None:
+def fit_shifts(values: np.ndarray, groups: np.ndarray, *, came_centred: bool) -> Shifts | None:
     """The shifts of these samples (NaN where missing), or None if they are too few to tell.
 
     Differences between the ``groups`` are left out of the evidence, since they are centred anyway.
+    ``came_centred`` says that every gene of the whole data has the mean 0.
     """
     some = slice(None, None, 1 + values.shape[1] // _GENES_TO_DECIDE)
-    trial = _fit(values[:, some], groups)
+    trial = _fit(values[:, some], groups, came_centred)
     if some.step == 1:
         return trial
     if trial is None or not trial.least:
-        return _fit(values, groups)
+        return _fit(values, groups, came_centred)
     levels, weights = np.zeros((2, values.shape[1]))
     levels[some], weights[some] = trial.levels, trial.weights
     return Shifts(levels, weights, np.ones((len(levels), 1)), trial.least)
 
 
-def _fit(values: np.ndarray, groups: np.ndarray) -> Shifts | None:
+def _fit(values: np.ndarray, groups: np.ndarray, came_centred: bool) -> Shifts | None:
     levels, centred = _centred(values, groups)
     variances = np.einsum("ij,ij->j", centred, centred) / max(len(values) - 1, 1)
     varied = np.flatnonzero(variances > 0)
@@ -104,7 +105,7 @@ def _fit(values: np.ndarray, groups: np.ndarray) -> Shifts | None:
     weights /= weights.sum()
     needed = _terms_needed(centred[:, steady], basis[varied[steady]], weights[varied[steady]])
     shifts = Shifts(levels, weights, basis[:, : max(needed, 1)])
-    if needed and levels[varied].var() < np.median(variances) / len(values) / 10:
+    if needed and came_centred:
         # Centring has hidden the levels that the shift bends with.
         basis = np.zeros((len(levels), 1))
         basis[varied, 0] = _own_slopes(centred, shifts.coefficients(values)[:, 0])
