@@ -33,6 +33,7 @@
 #' * A `DESeqTransform`, an `EList` or the result of `sctransform::vst()`: its
 #'   values, taken as normalised.
 #' * A `DGEList` or an `ExpressionSet`: `counts` or `exprs`.
+#' * The result of `tximport()`: its counts, corrected for length.
 #' * A Seurat object: the active assay's SCT residuals, else its normalised
 #'   data, else its counts. Split layers are joined.
 #' * A `MultiAssayExperiment`: each experiment, its samples named by the sample

@@ -26,15 +26,21 @@ readFactorization <- function(path) .callPython("load", path.expand(path))
 
 #' Read expression data from a file
 #'
-#' Reads count tables (CSV, TSV, Excel, featureCounts, a folder of HTSeq files),
-#' 10x output, `.h5ad`, `.h5mu` and R's own files. Names are kept as written,
-#' annotation columns go to `rowData()`, and sparse data stay sparse.
+#' Reads count tables (CSV, TSV, Excel, GCT, GEO), the output of featureCounts,
+#' HTSeq, STAR, salmon, kallisto, RSEM, Cell Ranger and STARsolo, `.h5ad`,
+#' `.h5mu`, `.zarr` and R's own files. Names are kept as written, annotation
+#' columns go to `rowData()`, and sparse data stay sparse.
+#' `metadata(x)$factorome_read` says what a file was taken for.
 #'
 #' @inheritParams calculateSparseCP
 #' @param path The path of the file or folder.
 #' @param ... Options of Python's `factorome.read`, by name, for a file that is
 #'   ambiguous: `layout`, `id_column`, `annotation`, `header`, `separator`,
-#'   `decimal`, `encoding` and `sheet`. A refusal names the one that is needed.
+#'   `decimal`, `encoding`, `sheet`, `samples_column` and `strand`. A refusal
+#'   names the one that is needed. For salmon, kallisto and RSEM, `transcripts`
+#'   is a file or data frame of transcripts and their genes, and
+#'   `correct_length = FALSE` suits 3' tagged libraries. `raw = TRUE` takes the
+#'   raw values of an `.h5ad` file.
 #'
 #' @return A `SummarizedExperiment` whose assay is `counts`, or `exprs` if the
 #'   values are normalised. For `.h5mu`, a named list of them.

@@ -27,6 +27,7 @@
         genes = parts$genes, samples = parts$samples,
         table = .tableOrPath(samples),
         normalized = parts$normalized, dropped = parts$dropped,
+        abundance = parts$abundance, lengths = parts$lengths,
         assay = parts$assay, gene_factors = parts$gene_factors, vst = parts$vst
     )
 }
@@ -93,6 +94,8 @@
         list(values = .plainTable(x))
     } else if (is.list(x) && all(c("y", "model_pars_fit") %in% names(x))) {
         .sctransformParts(x)
+    } else if (is.list(x) && "countsFromAbundance" %in% names(x)) {
+        .tximportParts(x)
     } else if (length(dim(x)) == 2L) {
         list(values = x)
     } else {
@@ -101,9 +104,20 @@
             class(x)[1], "'. Give a matrix or data frame with genes in rows, ",
             "a SummarizedExperiment (or a DESeq2 or single-cell one), an ",
             "ExpressionSet, a DGEList, a Seurat object or the result of ",
-            "sctransform::vst()."
+            "sctransform::vst() or tximport()."
         )
     }
+}
+
+# Counts that tximport has not corrected for length are corrected in Python.
+.tximportParts <- function(x) {
+    if (!identical(x[["countsFromAbundance"]], "no")) {
+        return(list(values = x[["counts"]]))
+    }
+    list(
+        values = x[["counts"]], abundance = unname(x[["abundance"]]),
+        lengths = unname(x[["length"]])
+    )
 }
 
 # An object read from a file does not load the package that defines its class.

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from factorome.io.formats.ortholog_table import OrthologGroups, ortholog_groups
 from factorome.io.losses import record_dropped
+from factorome.io.options import ReadOptions
 from factorome.io.read import read_values
-from factorome.io.tables.count_table import TableOptions
-from factorome.io.tables.header import plain
+from factorome.io.tables.names import plain
 from factorome.io.tables.sample_table import SampleTable, TableSource, add_annotations, text_of
 from factorome.io.tables.text import existing_path
 from factorome.io.tables.values import annotated
@@ -50,7 +50,8 @@ def join_orthologs(
     orthologs
         A file or DataFrame with a column for each species, and perhaps one that names the groups.
         A cell may hold several genes, as in OrthoFinder's ``Orthogroups.tsv``. Rows that share a
-        gene, as in a BioMart export, are one group.
+        gene, as in a BioMart export, are one group. A table with a row for each gene, and columns
+        of groups and species, works too.
     samples
         One sample table for all species, joined by name. Where species use the same sample
         names, a ``species`` column tells their rows apart.
@@ -132,7 +133,7 @@ def _load(
 ) -> Expression:
     try:
         if isinstance(source, str | PathLike):
-            source = read_values(existing_path(source), sheet, TableOptions(encoding=encoding))
+            source = read_values(existing_path(source), sheet, ReadOptions(encoding=encoding))
         expression = as_expression(source, layer=layer)
         if sheet:
             sheet.require(sheet.match(expression.samples.index), expression.samples.index)
@@ -254,8 +255,6 @@ def _attach_sheet(
 ) -> None:
     """Take all species' rows at once, so that a column has one type."""
     matches = [sheets[name].match(expression.samples.index) for name, expression in species.items()]
-    rows, column = np.concatenate([match.rows for match in matches]), matches[0].column
-    add_annotations(
-        result, _without_species(sheet.annotations(rows, column), result.obs["species"])
-    )
-    record_dropped(result, sheet.unused(rows, column))
+    columns, dropped = sheet.annotations(matches)
+    add_annotations(result, _without_species(columns, result.obs["species"]))
+    record_dropped(result, dropped)

@@ -106,7 +106,7 @@ def _values_and_cells(data: Any, layer: str | None) -> tuple[Expression, pd.Data
         expression = as_expression(data, layer=layer)
         return expression, expression.samples
     cells = data.obs.to_memory() if hasattr(data.obs, "to_memory") else data.obs
-    slots = {slot: getattr(data, slot) for slot in ("X", "layers", "var", "uns")}
+    slots = {slot: getattr(data, slot) for slot in ("X", "layers", "var", "uns", "raw")}
     expression = as_expression(SimpleNamespace(obs=cells[:1], **slots), layer=layer)
     return expression, cells
 

@@ -42,14 +42,21 @@ def build_anndata(
     gene_factors: np.ndarray | None,
     vst: pd.DataFrame | None,
     unread: Sequence[str] = (),
+    abundance: np.ndarray | None = None,
+    lengths: np.ndarray | None = None,
 ) -> Any:
     """An AnnData of R's parts.
 
     ``table`` is a further sample table, to be joined by name. ``vst`` holds points on the curve of
-    DESeq2's transform, and ``unread`` names the object's other assays.
+    DESeq2's transform, and ``unread`` names the object's other assays. ``abundance`` and ``lengths``
+    come with tximport's counts that are yet to be corrected for length.
     """
     from anndata import AnnData
 
+    if abundance is not None and lengths is not None:
+        from factorome.io.formats.transcripts import Estimates, length_corrected
+
+        values = length_corrected(Estimates(values.T, abundance.T, lengths.T)).T
     if isinstance(values, pd.DataFrame):
         from factorome.bridge.gene_tables import split_table
 

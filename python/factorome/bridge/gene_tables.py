@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.genes.identity import as_name
-from factorome.io.tables.header import heads_names
-from factorome.io.tables.names import gene_annotation
+from factorome.io.tables.names import gene_annotation, heads_names
 from factorome.model.errors import InputError, name_some
 
 # What read.csv and readr call a first column that has no heading.

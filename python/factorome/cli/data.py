@@ -36,6 +36,7 @@ class SetFiles(TypedDict, total=False):
     """Reading"""
 
     organism: Organism
+    layout: Annotated[str, option("NAME", "sets_in_rows or sets_in_columns.")]
     separator: Annotated[str, option("CHAR", "The character between cells, or 'tab'.")]
     encoding: Annotated[str, option("NAME", "The encoding, if it is not UTF-8.")]
     sheet: Annotated[str, option("NAME", "The sheet of a workbook.")]

@@ -10,6 +10,9 @@ from factorome.cli.outputs import FIT
 from factorome.cli.syntax import for_input
 from factorome.model.mentions import Option
 
+# The reading options whose flag takes no value, and what the flag sets them to.
+_SWITCHES = {"backed": True, "raw": True, "correct_length": False}
+
 
 def named_paths(arguments: Sequence[str]) -> dict[str, Path]:
     """Read ``NAME=PATH`` arguments. A bare path is named after its file."""
@@ -45,7 +48,7 @@ class Source:
     def files(self) -> list[str | Path]:
         """Everything that is read, and so must not be written."""
         paths = named_paths(self.arguments)
-        sheets = [self._options(name).get("samples") for name in paths]
+        sheets = [self._options(name).get(k) for name in paths for k in ("samples", "transcripts")]
         return [p for p in (*paths.values(), *sheets, self.joining.get("orthologs")) if p]
 
     def load(self, *, several: bool = False) -> tuple[Any, Any]:
@@ -70,9 +73,9 @@ class Source:
 
     def _options(self, name: str | None) -> dict[str, Any]:
         """What ``read`` takes for one input, or for all of them."""
-        texts = {k: v for k, v in self.reading.items() if k not in ("layer", "backed")}
-        backed = {"backed": True} if "backed" in self.reading else {}
-        return for_input(texts, name or "", named_paths(self.arguments)) | backed
+        texts = {k: v for k, v in self.reading.items() if k not in ("layer", *_SWITCHES)}
+        switched = {k: v for k, v in _SWITCHES.items() if k in self.reading}
+        return for_input(texts, name or "", named_paths(self.arguments)) | switched
 
     def _layer(self, names: Sequence[str], by_name: bool) -> Any:
         option = {"layer": self.reading.get("layer", [])}
@@ -93,6 +96,7 @@ class Source:
                 encoding=shared.get("encoding"),
                 sheet=shared.get("samples_sheet"),
                 decimal=shared.get("decimal"),
+                name_column=shared.get("samples_column"),
             )
         if isinstance(layer := self._layer(list(paths), True), dict):
             raise fo.InputError(f"Species that are joined must all use the same {Option('layer')}.")
@@ -109,7 +113,7 @@ class Source:
         """The path where it needs no options, so that the shared sheet can settle its layout."""
         own = self._options(name)
         if own.get("samples") == self._options(None).get("samples"):
-            own = {k: v for k, v in own.items() if k not in ("samples", "samples_sheet")}
+            own = {k: v for k, v in own.items() if not k.startswith("samples")}
         return fo.read(path, **own) if own else path
 
     def _pooled(self, data: Any, layer: Any) -> Any:
@@ -160,7 +164,7 @@ def gene_set_options(naming: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return options | {"gene_sets": open_gene_sets(options["gene_sets"], **organism)}
     except fo.InputError as error:
-        if not {"encoding", "separator", "sheet"} & {
+        if not {"encoding", "layout", "separator", "sheet"} & {
             getattr(m, "name", "") for m in error.mentions
         }:
             raise

@@ -29,8 +29,8 @@ Data = Annotated[
     list[str],
     Argument(
         metavar="DATA...",
-        help="A table, a folder (HTSeq, 10x), or an .h5ad, .h5mu, .h5 or .rds file. "
-        "Name several as NAME=PATH.",
+        help="A table, a folder (HTSeq, STAR, salmon, kallisto, RSEM, 10x), or an .h5ad, .h5mu, "
+        ".h5, .zarr or .rds file. Name several as NAME=PATH.",
     ),
 ]
 FitFile = Annotated[Path, Argument(metavar="FIT", help="A saved fit, or the folder of a run.")]
@@ -59,7 +59,7 @@ class Reading(TypedDict, total=False):
     """Reading (with several inputs, INPUT=VALUE sets an option for one of them)"""
 
     samples: Annotated[list[str], option("FILE", "The sample table, joined by name.")]
-    layer: Annotated[list[str], option("NAME", "The layer of an .h5ad file to use.")]
+    layer: Annotated[list[str], option("NAME", "The layer of an .h5ad file to use, or raw.")]
     layout: Annotated[list[str], option("NAME", "genes_in_rows, genes_in_columns or long.")]
     id_column: Annotated[list[str], option("COLUMN", "The column that names the rows.")]
     annotation: Annotated[list[str], option("A,B", "Columns that hold no expression values.")]
@@ -69,6 +69,13 @@ class Reading(TypedDict, total=False):
     encoding: Annotated[list[str], option("NAME", "The encoding, if it is not UTF-8.")]
     sheet: Annotated[list[str], option("NAME", "The sheet of a workbook of values.")]
     samples_sheet: Annotated[list[str], option("NAME", "The sheet that holds the sample table.")]
+    samples_column: Annotated[list[str], option("COLUMN", "The column that names the samples.")]
+    strand: Annotated[list[str], option("NAME", "STAR: unstranded, forward or reverse.")]
+    transcripts: Annotated[list[str], option("FILE", "Sum transcripts to genes by this table.")]
+    correct_length: Annotated[
+        bool, Option("--no-length-correction", help="Keep salmon's, kallisto's or RSEM's counts.")
+    ]
+    raw: Annotated[bool, Option("--raw", help="Take an .h5ad file's raw values and genes.")]
     backed: Annotated[bool, Option("--backed", help="Leave an .h5ad file's values on disk.")]
 
 

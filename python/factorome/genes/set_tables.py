@@ -1,4 +1,4 @@
-"""Gene sets held in a table: a row for each membership, or a binary genes x sets matrix."""
+"""Gene sets held in a table: a row for each membership, a column for each set, or a 0/1 matrix."""
 
 import re
 from collections.abc import Iterable
@@ -9,17 +9,22 @@ import pandas as pd
 
 from factorome.genes.identity import as_name
 from factorome.genes.sets import GeneSets, name_sets
-from factorome.model.errors import InputError, name_some
+from factorome.model.errors import InputError, name_some, warn
 
 # Column names in order of preference, in lower case and without punctuation.
 _SET_COLUMNS = (
     "geneset", "gsname", "set", "setname", "term", "termname", "termid", "pathway", "pathwayname",
     "goid", "go", "goterm", "goterms", "gos", "module", "signature", "celltype", "source",
+    "cluster", "group",
 )  # fmt: skip
 _GENE_COLUMNS = (
     "gene", "genesymbol", "symbol", "target", "genename", "geneid", "genes", "ensemblgeneid",
-    "ensemblgene", "entrezgene", "entrezid", "transcriptid", "query",
+    "ensemblgene", "entrezgene", "entrezid", "transcriptid", "query", "names", "feature",
 )  # fmt: skip
+# The statistics in the marker tables of Seurat, scanpy and presto.
+_FOLD_CHANGES = ("avglog2fc", "avglogfc", "avgdiff", "logfoldchanges", "logfc")
+_ADJUSTED = ("pvaladj", "pvalsadj", "padj")
+_MARKER_FDR = 0.05
 _GO_TERM = re.compile(r"GO:\d{7}")
 _NO_TERM = ("-", "NA")
 
@@ -29,19 +34,56 @@ def names_a_column(cells: Iterable[Any]) -> bool:
     return any(_plain(cell) in _SET_COLUMNS + _GENE_COLUMNS for cell in cells)
 
 
+def names_both_columns(cells: Iterable[Any]) -> bool:
+    """Whether these hold a usual heading for a column of genes and one for a column of sets."""
+    headings = {_plain(cell) for cell in cells}
+    return not (headings.isdisjoint(_SET_COLUMNS) or headings.isdisjoint(_GENE_COLUMNS))
+
+
 def sets_from_table(table: pd.DataFrame) -> GeneSets:
-    """Read gene sets from a binary genes x sets matrix or from (set, gene) rows."""
+    """Read gene sets from a binary genes x sets matrix, (set, gene) rows, or a column a set."""
     if table.empty:
         raise InputError("The table of gene sets is empty.")
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
     if all(numeric):
         return _from_matrix(table)
-    named = _find(table, _SET_COLUMNS) is not None and _find(table, _GENE_COLUMNS) is not None
-    if len(numeric) > 1 and all(numeric[1:]) and not named:
+    if len(numeric) > 1 and all(numeric[1:]) and not names_both_columns(table.columns):
         values = table.iloc[:, 1:]
         if len(numeric) > 2 or values.iloc[:, 0].isin([0, 1]).all():
             return _from_matrix(values.set_axis(table.iloc[:, 0], axis=0))
-    return _from_pairs(*_pair_columns(table))
+    if not names_a_column(table.columns) and lists_sets_in_columns(table):
+        return name_sets((name, column.to_numpy()) for name, column in table.items())
+    return _from_pairs(*_pair_columns(_markers_only(table)))
+
+
+def lists_sets_in_columns(table: pd.DataFrame) -> bool:
+    """Whether each column could be a set. In (set, gene) rows, the sets would repeat."""
+    columns = [column.map(as_name) for _, column in table.items()]
+    filled = [column[column != ""] for column in columns]
+    distinct = all(column.nunique() > 0.9 * len(column) for column in filled if len(column))
+    terms = any(column.str.contains(_GO_TERM).any() for column in filled)
+    return min(table.shape) > 1 and distinct and not terms
+
+
+def _markers_only(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of markers also lists genes that are lower in a cluster, or no different."""
+    change, adjusted = _find(table, _FOLD_CHANGES), _find(table, _ADJUSTED)
+    if change is None or _find(table, ("cluster", "group")) is None:
+        return table
+
+    def numbers(column: int) -> pd.Series:
+        return pd.to_numeric(table.iloc[:, column].astype(str).str.replace(",", "."), "coerce")
+
+    kept, rule = numbers(change) > 0, "are higher in their cluster"
+    if adjusted is not None:
+        kept &= numbers(adjusted) < _MARKER_FDR
+        rule += f" with an adjusted P-value below {_MARKER_FDR}"
+    if not kept.all():
+        warn(
+            f"Of the table's {len(kept):,} markers, the {kept.sum():,} that {rule} make the gene "
+            f"sets. To use them all, remove the column {table.columns[change]!r}."
+        )
+    return table[kept.to_numpy()]
 
 
 def _from_matrix(table: pd.DataFrame) -> GeneSets:

@@ -1,24 +1,37 @@
 """Read expression data from the files that users have."""
 
+import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from factorome.io.formats import containers, tenx
-from factorome.io.formats.count_folder import read_count_folder
-from factorome.io.losses import record_dropped
-from factorome.io.tables.count_table import TableOptions, from_cells
+from factorome.io.formats import (
+    containers,
+    featurecounts,
+    folder,
+    gct,
+    geo,
+    quantifiers,
+    star,
+    tenx,
+)
+from factorome.io.losses import READING_KEY, record_dropped
+from factorome.io.options import ReadOptions
+from factorome.io.tables.expression import from_cells
 from factorome.io.tables.layout import LAYOUTS
 from factorome.io.tables.sample_table import SampleTable, TableSource, attach_samples
 from factorome.io.tables.text import existing_path
 from factorome.model.errors import InputError, whole_number
-from factorome.model.mentions import Option, Setting
+from factorome.model.mentions import Option
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _R_SUFFIXES = (".rds", ".rda", ".rdata")
+_COLUMN_OPTIONS = ("layout", "id_column", "annotation", "header")
+_TABLE_OPTIONS = (*_COLUMN_OPTIONS, "separator", "sheet")
+logger = logging.getLogger(__name__)
 
 
 def read(
@@ -34,6 +47,11 @@ def read(
     encoding: str | None = None,
     sheet: str | None = None,
     samples_sheet: str | None = None,
+    samples_column: str | None = None,
+    strand: str | None = None,
+    transcripts: TableSource | None = None,
+    correct_length: bool = True,
+    raw: bool = False,
     backed: bool = False,
 ) -> "AnnData":
     """Read expression values, and join a sample table to them by name.
@@ -44,9 +62,9 @@ def read(
     Parameters
     ----------
     path
-        A table (text, gzipped or a spreadsheet; featureCounts output too), a folder with a file
-        for each sample (HTSeq), a 10x folder, ``.mtx`` or ``.h5`` file, or an ``.h5ad``,
-        ``.h5mu``, ``.rds`` or ``.rda`` file.
+        A table (text, gzipped or a spreadsheet); the output of featureCounts, HTSeq, STAR, salmon,
+        kallisto, RSEM, Cell Ranger or STARsolo, as a file or a folder; a GCT or GEO file; or an
+        ``.h5ad``, ``.h5mu``, ``.zarr``, ``.rds`` or ``.rda`` file.
     samples
         A file or DataFrame with a row for each sample, in any order. The names may stand in any
         column or in the index. A sample with no row is refused.
@@ -65,9 +83,23 @@ def read(
     decimal
         The decimal mark, ``"."`` or ``","``.
     encoding
-        The encoding of text files, the sample table included. UTF-8 by default.
+        The encoding of text files that have no byte-order mark, the sample table included. UTF-8
+        by default.
     sheet, samples_sheet
         The sheet to read, where the workbook of values or of samples has several.
+    samples_column
+        The column of the sample table that names the samples, where two could.
+    strand
+        Which of STAR's columns to use: ``"unstranded"``, ``"forward"`` or ``"reverse"``. By
+        default it is inferred from their totals.
+    transcripts
+        For salmon, kallisto and RSEM: a file or DataFrame of transcripts and their genes, by which
+        the counts are summed to genes.
+    correct_length
+        For those tools: correct the counts for the lengths that each sample's transcripts have, as
+        tximport's ``lengthScaledTPM`` does. Turn it off for 3' tagged libraries.
+    raw
+        Take the values and genes in an AnnData's ``raw``.
     backed
         Leave the values of an ``.h5ad`` or ``.h5mu`` file on disk.
 
@@ -75,7 +107,8 @@ def read(
     -------
     AnnData
         Samples x genes; sparse if the file is, and a MuData for an ``.h5mu`` file. Names are kept
-        as written. ``uns["factorome_dropped"]`` lists what was left out (kind, name, reason).
+        as written. ``uns["factorome_dropped"]`` lists what was left out (kind, name, reason), and
+        ``uns["factorome_read"]`` says what a text file or a folder was taken for.
 
     Examples
     --------
@@ -92,48 +125,70 @@ def read(
         raise InputError(f"{Option('decimal')} must be '.' or ',', not {decimal!r}.")
     notes = (annotation,) if isinstance(annotation, str) else tuple(annotation or ())
     line = None if header is None else whole_number(header, "header")
-    options = TableOptions(layout, id_column, notes, line, separator, decimal, encoding, sheet)
+    options = ReadOptions(
+        *(layout, id_column, notes, line, separator, decimal, encoding, sheet),
+        *(strand, transcripts, bool(correct_length), bool(raw), bool(backed)),
+    )
     table = None
     if samples is not None:
-        table = SampleTable.of(samples, encoding=encoding, sheet=samples_sheet, decimal=decimal)
-    data = read_values(source, table, options, backed=backed)
+        table = SampleTable.of(
+            samples,
+            encoding=encoding,
+            sheet=samples_sheet,
+            decimal=decimal,
+            name_column=samples_column,
+        )
+    data = read_values(source, table, options)
     if table is not None:
         attach_samples(data, table)
     return data
 
 
-def read_values(
-    path: Path, samples: SampleTable | None, options: TableOptions, *, backed: bool = False
-) -> "AnnData":
+def read_values(path: Path, samples: SampleTable | None, options: ReadOptions) -> "AnnData":
     """Read any supported file. ``samples`` helps to understand a table, but is not joined."""
-    data = _read_object(path, options.encoding, backed)
-    if data is not None:
-        unused = options._replace(decimal=None, encoding=None)._asdict()
-        if given := [str(Setting(name)) for name, value in unused.items() if value]:
-            raise InputError(f"{path.name} is no table, so leave out {' and '.join(given)}.")
-    elif path.is_dir():
-        sample_file = samples.cells.path if samples and samples.cells else None
-        data = read_count_folder(path, options, sample_file)
+    if containers.is_container(path):
+        _refuse_others(path, options, "raw", "backed")
+        data = containers.read_container(path, backed=options.backed, raw=options.raw)
+    elif options.backed:
+        raise containers.only_h5ad_is_backed(path)
+    elif path.suffix.lower() in _R_SUFFIXES:
+        from factorome.bridge.from_r import read_r_file
+
+        _refuse_others(path, options)
+        data = read_r_file(path)
     else:
-        data = from_cells(options.read_cells(path, options.header), samples, options)
+        data = _read_text(path, samples, options)
+        logger.info("Read %s as %s.", path.name, data.uns[READING_KEY])
     record_dropped(data)
     return data
 
 
-def _read_object(path: Path, encoding: str | None, backed: bool) -> Any:
-    """Read a format that has its own structure, or give None for tables."""
-    suffix = path.suffix.lower()
-    if suffix in containers.SUFFIXES and path.is_file():
-        return containers.read_container(path, backed=backed)
-    if backed:
-        raise containers.only_h5ad_is_backed(path)
+def _read_text(path: Path, samples: SampleTable | None, options: ReadOptions) -> "AnnData":
+    """Hand the file, or a folder's files, to the reader whose signature the first lines bear."""
+    matrix = tenx.matrix_in(path) if path.is_dir() else path
+    if matrix and tenx.is_matrix_file(matrix):
+        _refuse_others(path, options)
+        return tenx.read_matrix_market(matrix, options.encoding)
+    files = folder.sample_files(path, samples, options) if path.is_dir() else folder.one_file(path)
+    source = options.open(files.paths[0])
+    # Whoever says which columns to use wants the file read as a plain table.
+    for tool in () if {*_COLUMN_OPTIONS} & {*options.given()} else (star, quantifiers):
+        if tool.recognises(source):
+            _refuse_others(path, options, "separator", "sheet", *tool.OPTIONS)
+            return tool.read(files, options)
+    _refuse_others(path, options, *_TABLE_OPTIONS)
     if path.is_dir():
-        matrix = tenx.matrix_in(path)
-        return tenx.read_matrix_market(matrix, encoding) if matrix else None
-    if tenx.is_matrix_file(path):
-        return tenx.read_matrix_market(path, encoding)
-    if suffix in _R_SUFFIXES:
-        from factorome.bridge.from_r import read_r_file
+        return folder.read_counts(files, options)
+    for table in (featurecounts, gct, geo):
+        if table.recognises(source):
+            return table.read(source, samples, options)
+    return from_cells(options.parse(source), samples, options)
 
-        return read_r_file(path)
-    return None
+
+def _refuse_others(path: Path, options: ReadOptions, *used: str) -> None:
+    """Refuse options that the format has no use for. Two of them serve the sample table too."""
+    if unused := [name for name in options.given() if name not in (*used, "decimal", "encoding")]:
+        raise InputError(
+            f"Leave out {' and '.join(str(Option(name)) for name in unused)}: {path.name} is not "
+            "in a format that takes it."
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,7 @@ def as_expression(data: Any, *, layer: str | None = None, mask_var: Any = None) 
         return data
     notes: Any = {}
     gene_factors = None
+    data, layer = _with_raw_as_x(data, layer)
     if isinstance(data, pd.DataFrame):
         if layer is not None:
             raise InputError(
@@ -128,6 +130,17 @@ def normalized_mark(notes: Mapping[str, Any], layer: str | None = None) -> str |
 def _scanpy_log_base(notes: Mapping[str, Any]) -> float | None:
     note = notes.get("log1p")
     return float(note.get("base") or np.e) if isinstance(note, Mapping) else None
+
+
+def _with_raw_as_x(data: Any, layer: str | None) -> tuple[Any, str | None]:
+    """``adata.raw`` and ``layer="raw"`` bring their own genes. Notes on X do not hold for them."""
+    if hasattr(data, "to_adata"):
+        raw = data = data.to_adata()
+    elif layer == "raw" and getattr(data, "raw", None) is not None and layer not in data.layers:
+        raw, layer = data.raw, None
+    else:
+        return data, layer
+    return SimpleNamespace(X=raw.X, var=raw.var, obs=data.obs, layers={}, uns={}), layer
 
 
 def _index_table(index: pd.Index) -> pd.DataFrame:

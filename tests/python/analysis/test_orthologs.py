@@ -159,3 +159,19 @@ def test_a_join_that_cannot_fit_is_refused(data, table, monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 10)
     with pytest.raises(fo.InputError, match=r"Joining 6 samples on 2 ortholog groups .* GB"):
         fo.join_orthologs(data, orthologs)
+
+
+def test_each_row_of_orthofinders_pairwise_table_is_its_own_group(data, table):
+    table.write_text("Orthogroup\tA\tB\nOG1\ta1, a2\tb1\nOG1\ta3\tb2\n")
+    del data["C"]
+    assert_values(fo.join_orthologs(data, table), JOINED[:4].set_axis(["OG1.1", "OG1.2"], axis=1))
+
+
+@pytest.mark.parametrize("organisms", [("A", "B", "C"), ("a, laboratory", "Homo", "Danio")])
+def test_a_table_with_a_row_for_each_gene_gives_the_same_groups(data, organisms):
+    groups = {"OG1": ["a1", "a2", "b1", "c1"], "OG2": ["a3", "b2"]}
+    rows = [(key, organisms["abc".index(g[0])], 9, g) for key in groups for g in groups[key]]
+    table = pd.DataFrame(
+        rows, columns=["DB Class Key", "Common Organism Name", "Taxon ID", "Symbol"]
+    )
+    assert_values(fo.join_orthologs(data, table), JOINED)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import factorome as fo
-from factorome.io.tables import plain_numbers
+from factorome.io.tables import cells
 from factorome.model import limits
 
 pytestmark = pytest.mark.filterwarnings("error::factorome.FactoromeWarning")
@@ -96,14 +96,14 @@ def test_other_dialects_give_the_same_fit(read, tmp_path):
     ],
 )
 def test_a_mark_that_can_be_read_in_two_ways_is_refused_until_settled(read, text, decimal, value):
-    with pytest.raises(fo.InputError, match=r"'1.234' \(line 2 .* decimal="):
+    with pytest.raises(fo.InputError, match=r"'1.234' \(line 2 .*decimal="):
         read(text)
     assert read(text, decimal=decimal).X[0, 0] == value
 
 
 def test_a_thousands_point_far_down_is_not_taken_for_a_decimal(read):
     rows = "".join(f"g{i};{i};1\n" for i in range(500))
-    with pytest.raises(fo.InputError, match=r"line 502 .* decimal="):
+    with pytest.raises(fo.InputError, match=r"line 502 .*decimal="):
         read(f"gene;a;b\n{rows}last;1.000;1\n")
 
 
@@ -113,7 +113,8 @@ def test_three_decimals_throughout_are_decimals(read):
 
 @pytest.mark.parametrize("late", ["0.25", "-3", "NA", "5000000000"])
 def test_a_late_surprise_does_not_change_the_other_values(read, monkeypatch, late):
-    monkeypatch.setattr(plain_numbers, "_BLOCK_CELLS", 30)
+    monkeypatch.setattr(cells, "_BLOCK_CELLS", 30)
+    monkeypatch.setattr(cells, "_BLOCK_ROWS", 10)
     names = [f"{'long name' * 30 if i < 60 else 'g'}{i}" for i in range(400)]
     rows = "".join(f"{name},{i},{2 * i + 1}\n" for i, name in enumerate(names))
     data = read(f"gene,a,b\n{rows}last,1,{late}\n")
@@ -131,8 +132,12 @@ def test_annotation_beside_the_counts_goes_to_the_gene_table(read):
 
 def test_the_sample_table_or_an_option_settles_other_columns_of_numbers(read):
     text = COUNTS.assign(score=[9, 9, 8, 7]).to_csv()
-    with pytest.raises(fo.InputError, match=r"no row in the sample table: score.*annotation="):
-        read(text, samples=SAMPLES)
+    with pytest.warns(fo.FactoromeWarning, match="score in counts.txt: taken as gene annotation"):
+        assert_counts(read(text, samples=SAMPLES))
+    with pytest.raises(fo.InputError, match=r"no row in the sample table: s4.*annotation="):
+        read(text.replace("score", "s4"), samples=SAMPLES)
+    with pytest.raises(fo.InputError, match="no row in the sample table: s2, score"):
+        read(text, samples=SAMPLES.replace("s2", "misspelt"))
     assert_counts(read(text, samples=SAMPLES, annotation="score"))
     renamed = read(CLEAN.replace("s2", "length"), samples=SAMPLES.replace("s2", "length"))
     assert list(renamed.obs_names) == ["001", "length", "s3"]
@@ -201,7 +206,7 @@ def test_the_sample_table_finds_numbered_samples_in_a_long_table(read):
 
 def test_a_long_table_with_unknown_headings_is_not_read_as_one_sample(read):
     table = LONG.replace({"1e5": "A", "007": "B", "001": "s1"}).set_axis(["a", "b", "n"], axis=1)
-    with pytest.raises(fo.InputError, match=r"long table.*Call that column 'sample'"):
+    with pytest.raises(fo.InputError, match=r"long table.*head it 'sample'"):
         read(table.to_csv(index=False))
     assert read(table.to_csv(index=False), layout="long").shape == (3, 4)
     assert read(table.to_csv(index=False), samples=SAMPLES.replace("001", "s1")).shape == (3, 4)
@@ -253,6 +258,8 @@ def test_a_wrong_table_is_refused_in_one_line(read, text, message):
         {"id_column": "Gene"},
         {"annotation": ["length"]},
         {"backed": True},
+        {"strand": "reverse"},
+        {"raw": True},
         {"samples": 3},
     ],
 )
@@ -287,3 +294,48 @@ def test_a_cut_at_any_byte_is_refused_or_loses_only_the_end(read):
                 continue
         assert part.shape[0] == 3
         np.testing.assert_array_equal(part.T.ravel()[:-1], whole.T.ravel()[: part.size - 1])
+
+
+def test_the_dialect_is_shown(read):
+    shown = read("Counts\n\n" + SAVED_AS["decimal commas"]).uns["factorome_read"]
+    assert "semicolons between cells, the header on line 3, ',' as the decimal mark" in shown
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "NCBI gene (formerly Entrezgene) ID",
+        "entrezgene_id",
+        "Gene % GC content",
+        "percentage_gene_gc_content",
+        "Transcript length (including UTRs and CDS)",
+        "Gene start (bp)",
+        "Version (gene)",
+    ],
+)
+def test_biomarts_numbers_are_annotation(read, heading):
+    assert_counts(read(COUNTS.assign(**{heading: [41, 52, 63, 74]}).to_csv()))
+
+
+def test_samples_named_like_annotation_stay_samples(read):
+    assert list(read("gene,GC,GC_1,length2\ng1,1,2,4\ng2,4,5,6\n").obs_names) == [
+        "GC",
+        "GC_1",
+        "length2",
+    ]
+
+
+@pytest.mark.parametrize("genes_in_rows", [True, False])
+def test_a_listed_sample_named_total_is_kept(read, genes_in_rows):
+    table = COUNTS.assign(Total=COUNTS.sum(axis="columns"))
+    text = (table if genes_in_rows else table.T).to_csv()
+    assert_counts(read(text, samples=pd.DataFrame({"sample": table.columns})), table)
+
+
+def test_a_long_table_without_samples_is_called_that(read):
+    rows = [
+        f"{tissue},{gene},{n}"
+        for n, (tissue, gene) in enumerate(zip("llllbbbb", "AB" * 4, strict=True))
+    ]
+    with pytest.raises(fo.InputError, match=r"long table.*no column clearly names the samples"):
+        read("\n".join(["tissue,gene,count", *rows]))

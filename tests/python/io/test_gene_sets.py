@@ -197,3 +197,63 @@ def test_a_transposed_matrix_is_recognised():
     sets = fo.read_gene_sets(pd.DataFrame(1, ["a", "b"], genes.index))
     with pytest.raises(fo.InputError, match="swapped"):
         match(sets, genes)
+
+
+MARKERS = {"Tcell": ["CD3D", "CD3E", "IL7R"], "Bcell": ["CD19", "MS4A1"], "NK": ["NKG7", "GNLY"]}
+
+
+@pytest.mark.parametrize("names", [MARKERS, ["NK", "Tcell", "Bcell"], ["NK", "Bcell"]])
+def test_sets_in_columns_and_in_rows(tmp_path, names):
+    sets = {name: MARKERS[name] for name in names}
+    table = pd.DataFrame({name: pd.Series(genes) for name, genes in sets.items()})
+    table.to_csv(tmp_path / "columns.csv", index=False)
+    table.T.to_csv(tmp_path / "rows.csv", header=False)
+    described = pd.concat([table[:1].map(lambda _: "na"), table])
+    described.to_csv(tmp_path / "a.gmx", sep="\t", index=False)
+    for source in (table, *tmp_path.iterdir()):
+        assert fo.read_gene_sets(source) == sets
+
+
+def test_lists_that_could_run_either_way_need_the_option(tmp_path):
+    (path := tmp_path / "a.csv").write_text("TFH,NK,ILC\nBCL6,NKG7,KIT\nICOS,GNLY,RORC\n")
+    with pytest.raises(fo.InputError, match="layout='sets_in_columns'"):
+        fo.read_gene_sets(path)
+    assert fo.read_gene_sets(path, layout="sets_in_columns")["NK"] == ["NKG7", "GNLY"]
+
+
+@pytest.mark.parametrize("sets", [MARKERS, {"a": ["G1", "G2"], "b": ["G3", "G4", "G5"]}])
+def test_a_gmt_without_descriptions_keeps_its_first_genes(tmp_path, sets):
+    path = tmp_path / "a.gmt"
+    path.write_text("".join("\t".join([name, *genes]) + "\n" for name, genes in sets.items()))
+    with pytest.warns(fo.FactoromeWarning, match="no descriptions"):
+        assert fo.read_gene_sets(path) == sets
+
+
+@pytest.mark.parametrize(
+    "description", ["WP{n}", "GO:{n}", "{name}", "{n}", "KEGG", "http://a/{n}"]
+)
+def test_a_description_is_no_gene(tmp_path, description):
+    lines = [
+        "\t".join([name, description.format(n=n, name=name), *genes])
+        for n, (name, genes) in enumerate(MARKERS.items())
+    ]
+    for name in ("a.gmt", "a.txt"):
+        (tmp_path / name).write_text("\n".join(lines))
+        assert fo.read_gene_sets(tmp_path / name) == MARKERS
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        ["avg_log2FC", "p_val_adj", "cluster", "gene"],
+        ["logfoldchanges", "pvals_adj", "group", "names"],
+    ],
+    ids=["Seurat", "scanpy"],
+)
+def test_each_cluster_gives_a_set_of_the_genes_that_mark_it(tmp_path, headings):
+    rows = [[1, 0, 0, "A"], [1, 0, 0, "B"], [-1, 0, 1, "A"], [1, 0, 1, "C"], [1, 1, 1, "D"]]
+    table = pd.DataFrame(rows, columns=headings)
+    table.to_csv(tmp_path / "markers.csv")
+    for source in (table, tmp_path / "markers.csv"):
+        with pytest.warns(fo.FactoromeWarning, match="5 markers, the 3 that are higher"):
+            assert fo.read_gene_sets(source) == {"0": ["A", "B"], "1": ["C"]}

@@ -101,7 +101,7 @@ def test_a_folder_is_aligned_by_gene_and_may_hold_its_sample_table(folder):
         ("A\t1\n", "list different genes .*see B.*truncated"),
         ("A\tlow\nB\t2\n", "Gene 'A' has the text 'low' in sample 's3'"),
         ("A\t1\t1\nB\t2\t2\n", "2 columns of numbers"),
-        ("gene\tcount\n", "s3.txt has no column of expression"),
+        ("gene\tcount\n", "s3.txt has no rows below its header"),
     ],
 )
 def test_a_wrong_file_in_a_folder_is_refused(folder, text, message):

@@ -48,7 +48,7 @@ def test_a_workbook_of_samples_is_joined_by_its_sheet(tmp_path):
         TABLE.assign(day=0).to_excel(book, sheet_name="plan", index=False)
         TABLE.to_excel(book, sheet_name="done", index=False)
     files = {"path": tmp_path / "counts.csv", "samples": tmp_path / "samples.xlsx"}
-    with pytest.raises(fo.InputError, match="samples_sheet= as one of: plan, done"):
+    with pytest.raises(fo.InputError, match="samples_sheet=` as one of: plan, done"):
         fo.read(**files)
     assert fo.read(**files, samples_sheet="done").obs["day"].tolist() == [1, 2, 3]
 
@@ -59,6 +59,8 @@ def test_a_workbook_of_samples_is_joined_by_its_sheet(tmp_path):
         (["1-a", "b c"], ["X1.a", "b.c"]),
         (["/runs/WT1.bam", "KO1.htseq.out"], ["WT1", "KO1"]),
         (["wt1", "ko1"], ["WT1", "KO1"]),
+        ([12, 1], ["12_sorted.bam.gtf", "1_sorted.bam.gtf"]),
+        (["a_1", "a"], ["a_1_S7_L001.bam", "a_S8_L001.bam"]),
         ([7.0, 8.0], ["7", "8"]),
     ],
 )
@@ -110,3 +112,47 @@ def test_a_dataframe_keeps_its_factors_and_is_not_changed(joined):
     before = table.copy()
     assert list(joined(table).obs["stage"].cat.categories) == ["mid", "early", "late"]
     pd.testing.assert_frame_equal(table, before)
+
+
+NUMBERED = '"","mouse","arm"\n"1",3,"x"\n"2",4,"x"\n"3",1,"c"\n"4",2,"c"\n'
+
+
+@pytest.mark.parametrize(
+    "text", [NUMBERED, NUMBERED.replace('""', "X"), NUMBERED.replace('"4",2', '"4",9')]
+)
+def test_row_numbers_never_silently_stand_for_numbered_samples(joined, text):
+    with pytest.raises(fo.InputError, match=r"Two columns .*'mouse'.*samples_column="):
+        joined(text, "1234")
+
+
+def test_a_heading_or_the_option_settles_which_numbers_name_the_samples(joined, tmp_path):
+    assert "".join(joined(NUMBERED.replace("mouse", "sample"), "1234").obs["arm"]) == "ccxx"
+    (tmp_path / "counts.csv").write_text("gene,1,2,3,4\ng1,1,2,3,4\ng2,5,6,7,9\n")
+    (tmp_path / "mice.csv").write_text(NUMBERED)
+    data = fo.read(tmp_path / "counts.csv", samples=tmp_path / "mice.csv", samples_column="mouse")
+    assert "".join(data.obs["arm"]) == "ccxx"
+
+
+def test_a_column_that_refers_to_other_samples_is_no_rival(joined):
+    assert joined("tube,twin\na,b\nb,a\n", "ab").obs["twin"].tolist() == ["b", "a"]
+
+
+def test_a_sheet_with_a_row_for_each_lane_is_joined_where_the_rows_agree(joined):
+    text = "sample,fastq_1,lane,arm\na,a1.fq.gz,1,x\na,a2.fq.gz,2,x\nb,b1.fq.gz,1,c\n"
+    data = joined(text, "ab")
+    assert data.obs.to_dict("list") == {"arm": ["x", "c"]}
+    assert data.uns["factorome_dropped"]["name"].tolist() == ["fastq_1", "lane"]
+    with pytest.raises(fo.InputError, match=r"differ in 'arm' .*: a"):
+        joined(text.replace("2,x", "2,c"), "ab")
+
+
+def test_serial_numbers_are_dates_where_the_workbook_says_so(joined, tmp_path):
+    table = pd.DataFrame({"sample": ["a", "b"], "date": [45352, 45353], "reads": [45352, 45353]})
+    with pd.ExcelWriter(tmp_path / "samples.xlsx") as book:
+        table.to_excel(book, index=False)
+        book.sheets["Sheet1"]["B2"].number_format = "d-mmm"
+        book.sheets["Sheet1"]["B3"].number_format = "mm-dd-yy"
+    expected = {"date": ["2024-03-01", "2024-03-02"], "reads": [45352, 45353]}
+    assert joined(tmp_path / "samples.xlsx", "ab").obs.to_dict("list") == expected
+    with pytest.warns(fo.FactoromeWarning, match=r"'date' .* 45352.*Excel's dates"):
+        joined(table.to_csv(index=False), "ab")

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from factorome import InputError
-from factorome.io.tables import body
-from factorome.io.tables.cells import read_table
-from factorome.io.tables.rows import read_rows
+from factorome.io.tables import cells as parser
+from factorome.io.tables.source import Source
 
 CLEAN = "sample,group,day\ns1,a,1\n001,Zoë,2\nNA,b,10\n"
 EXPECTED = [["sample", "group", "day"], ["s1", "a", "1"], ["001", "Zoë", "2"], ["NA", "b", "10"]]
@@ -20,6 +19,10 @@ def write(tmp_path, text, name="table.csv", encoding="utf-8"):
     path = tmp_path / name
     path.write_bytes(text.encode(encoding))
     return path
+
+
+def read_table(path, separator=None, header=None, **opening):
+    return parser.parse(Source.open(path, **opening), separator, header).to_frame()
 
 
 def listed(table):
@@ -64,12 +67,19 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, form):
     assert listed(read_table(write(tmp_path, SAVED_AS[form]))) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
     path = write(tmp_path, CLEAN, encoding=encoding)
-    with pytest.raises(InputError, match=f"not UTF-8.*encoding=.*{encoding}"):
+    with pytest.raises(InputError, match=r"not UTF-8.*encoding="):
         read_table(path)
     assert listed(read_table(path, encoding=encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
+@pytest.mark.parametrize("named", [None, "cp1252"])
+def test_a_byte_order_mark_settles_the_encoding(tmp_path, encoding, named):
+    text = "\ufeff" + SAVED_AS["tabs"].replace("\n", "\r\n")
+    assert listed(read_table(write(tmp_path, text, encoding=encoding), encoding=named)) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -123,8 +133,8 @@ def test_whatever_csv_writes_comes_back_across_block_ends(tmp_path_factory, cell
     csv.writer(text, delimiter=separator).writerows(rows)
     path = write(tmp_path_factory.mktemp("csv"), text.getvalue())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(body, "_BLOCK_ROWS", 2)
-        patch.setattr(body, "_BLOCK_CHARACTERS", 1)
+        patch.setattr(parser, "_BLOCK_ROWS", 2)
+        patch.setattr(parser, "_BLOCK_CELLS", 1)
         table = read_table(path, separator=separator)
     assert listed(table) == [[cell.strip() for cell in row] for row in rows]
 
@@ -140,7 +150,7 @@ def test_a_workbook_gives_its_one_table_wherever_it_stands(tmp_path):
 def test_a_workbook_of_several_tables_needs_a_sheet(tmp_path):
     path = tmp_path / "book.xlsx"
     workbook(path, old=[["a", "b"], [1, 2]], new=EXPECTED)
-    with pytest.raises(InputError, match="sheet= as one of: old, new"):
+    with pytest.raises(InputError, match="sheet=` as one of: old, new"):
         read_table(path)
     with pytest.raises(InputError, match="no sheet 'newer'"):
         read_table(path, sheet="newer")
@@ -161,4 +171,4 @@ def test_text_that_is_named_xls_is_read_as_text(tmp_path):
 
 def test_rows_may_differ_in_length(tmp_path):
     path = write(tmp_path, "set one\t\tA\tB\t\t\r\n\r\nset two\tna\tC\r\n", "sets.gmt")
-    assert read_rows(path, separator="\t") == [["set one", "", "A", "B"], ["set two", "na", "C"]]
+    assert Source.open(path).rows("\t") == [["set one", "", "A", "B"], ["set two", "na", "C"]]

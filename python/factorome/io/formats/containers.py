@@ -1,6 +1,7 @@
-"""Read HDF5 containers: AnnData, MuData, and 10x matrices."""
+"""Read HDF5 and Zarr containers: AnnData, MuData, and 10x matrices."""
 
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +9,44 @@ import h5py
 
 from factorome.io.formats.tenx import read_hdf5
 from factorome.model.errors import InputError
+from factorome.model.expression import NORMALIZED_KEY
 from factorome.model.limits import require_memory
-from factorome.model.mentions import Setting
+from factorome.model.mentions import Option, Setting
 
-SUFFIXES = (".h5ad", ".h5mu", ".h5", ".hdf5")
+_HDF5_SUFFIXES = (".h5ad", ".h5mu", ".h5", ".hdf5")
 
 
-def read_container(path: Path, *, backed: bool) -> Any:
-    """Read the file as what it holds, whichever of the HDF5 suffixes it has."""
+def is_container(path: Path) -> bool:
+    """Whether the path is an HDF5 file or a Zarr store."""
+    if path.is_dir():
+        return (path / ".zgroup").exists() or (path / "zarr.json").exists()
+    return path.suffix.lower() in _HDF5_SUFFIXES
+
+
+def read_container(path: Path, *, backed: bool, raw: bool) -> Any:
+    """Read the file as what it holds, whichever suffix it has."""
+    data = _read_whole(path, backed)
+    if not raw:
+        return data
+    if getattr(data, "raw", None) is None:
+        raise InputError(f"{path.name} has no raw values. Leave out {Option('raw')}.")
+    if backed:
+        raise InputError(
+            f"Leave out {Option('raw')}, and give {Setting('layer', 'raw')} to the analysis: "
+            "the raw values then stay on disk."
+        )
+    data = data.raw.to_adata()
+    data.uns.pop(NORMALIZED_KEY, None)  # that was said of X
+    return data
+
+
+def _read_whole(path: Path, backed: bool) -> Any:
     try:
-        with h5py.File(path, "r") as file:
-            if "obs" not in file or "var" not in file:
-                if backed:
-                    raise only_h5ad_is_backed(path)
+        with _opened(path) as file:
+            is_tenx = "obs" not in file or "var" not in file
+            if backed and (is_tenx or path.is_dir()):
+                raise only_h5ad_is_backed(path)
+            if is_tenx:
                 return read_hdf5(file, path)
             several = "mod" in file
             size = _stored_bytes(file, backed)
@@ -28,7 +54,7 @@ def read_container(path: Path, *, backed: bool) -> Any:
             size,
             f"Reading {path.name}",
             "Save it again without its layers and raw values."
-            if backed
+            if backed or path.is_dir()
             else f"Give {Setting('backed', True)} to leave the values on disk.",
         )
         with warnings.catch_warnings():
@@ -54,28 +80,31 @@ def only_h5ad_is_backed(path: Path) -> InputError:
     )
 
 
-def _stored_bytes(file: h5py.File, backed: bool) -> int:
+def _opened(path: Path) -> AbstractContextManager[Any]:
+    if not path.is_dir():
+        return h5py.File(path, "r")
+    import zarr
+
+    return nullcontext(zarr.open_group(path, mode="r"))
+
+
+def _stored_bytes(item: Any, backed: bool) -> int:
     """The size, once decompressed, of what will be loaded."""
-    sizes = []
-
-    def add(name: str, item: Any) -> None:
-        on_disk = backed and {"X", "raw.X"} & set(name.split("/"))
-        if isinstance(item, h5py.Dataset) and not on_disk:
-            sizes.append((item.size or 0) * item.dtype.itemsize)
-
-    file.visititems(add)
-    return sum(sizes)
+    if not hasattr(item, "keys"):
+        return (item.size or 0) * item.dtype.itemsize
+    on_disk = ("X", "raw.X") if backed else ()
+    return sum(_stored_bytes(item[name], backed) for name in item if name not in on_disk)
 
 
 def _read_anndata(path: Path, backed: bool) -> Any:
-    from anndata import read_h5ad
+    from anndata import read_h5ad, read_zarr
 
-    return read_h5ad(path, backed="r" if backed else None)
+    return read_zarr(path) if path.is_dir() else read_h5ad(path, backed="r" if backed else None)
 
 
 def _read_mudata(path: Path, backed: bool) -> Any:
     try:
-        from mudata import read_h5mu
+        from mudata import read_h5mu, read_zarr
     except ImportError:
         raise InputError(f"Reading {path.name} needs mudata: pip install mudata") from None
-    return read_h5mu(path, backed="r" if backed else None)
+    return read_zarr(path) if path.is_dir() else read_h5mu(path, backed="r" if backed else None)

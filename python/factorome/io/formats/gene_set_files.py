@@ -1,21 +1,28 @@
 """Read gene sets from whatever holds them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from factorome.genes.set_tables import names_a_column, sets_from_table
+from factorome.genes.set_tables import (
+    lists_sets_in_columns,
+    names_a_column,
+    names_both_columns,
+    sets_from_table,
+)
 from factorome.genes.sets import GeneSets, name_sets
 from factorome.io.formats.enrichr import cached_library, names_a_library
 from factorome.model.errors import InputError
+from factorome.model.mentions import Option, Setting
 
 _MARK = re.compile(r"(?P<member>1([.,]0*)?(e\+?0+)?|true)|0([.,]0*)?(e\+?0+)?|false", re.IGNORECASE)
-_ENRICHR_WEIGHT = re.compile(r",\d+\.\d+$")
+_LAYOUTS = ("sets_in_rows", "sets_in_columns")
 
 Rows = list[list[str]]
 
@@ -24,6 +31,7 @@ def read_gene_sets(
     source: Any,
     *,
     organism: str = "human",
+    layout: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -33,12 +41,15 @@ def read_gene_sets(
     Parameters
     ----------
     source
-        A file (GMT, a table with a row for each set and gene, or a binary genes x sets matrix;
-        plain, gzipped or a spreadsheet), such a table or matrix as a DataFrame, a mapping of name
-        to genes, the name of an Enrichr library, or a list of any of these. An Enrichr library is
-        downloaded once and cached; nothing else uses the network.
+        A file (GMT, GMX, a table with a row for each set and gene or a column for each set, a table
+        of cluster markers, or a binary genes x sets matrix; plain, gzipped or a spreadsheet), such
+        a table or matrix as a DataFrame, a mapping of name to genes, the name of an Enrichr
+        library, or a list of any of these. An Enrichr library is downloaded once and cached;
+        nothing else uses the network.
     organism
         Whose Enrichr libraries to use: human, mouse, fly, yeast, worm or fish.
+    layout
+        ``"sets_in_rows"`` or ``"sets_in_columns"``, for a file of gene lists that could be either.
     separator, encoding, sheet
         For a file: the character between cells if it is misjudged, the encoding if it is not
         UTF-8, and the sheet of a workbook that has several.
@@ -49,7 +60,9 @@ def read_gene_sets(
         Each set's name and its distinct genes, in the order given. The second set of one name
         becomes ``"name (2)"``.
     """
-    options = {"separator": separator, "encoding": encoding, "sheet": sheet}
+    if layout not in (None, *_LAYOUTS):
+        raise InputError(f"{Option('layout')} must be {' or '.join(_LAYOUTS)}, not {layout!r}.")
+    options = {"layout": layout, "separator": separator, "encoding": encoding, "sheet": sheet}
     sets = name_sets(_entries(source, organism, options))
     if not any(sets.values()):
         raise InputError("The gene sets hold no genes.")
@@ -86,49 +99,40 @@ def _refuse_bare_genes(words: list[str] | tuple[str, ...]) -> None:
 
 
 def _file_entries(
-    path: Path, *, separator: str | None = None, **options: Any
-) -> Iterator[tuple[str, list[str]]]:
-    from factorome.io.tables.rows import read_rows
+    path: Path, *, layout: str | None = None, separator: str | None = None, **options: Any
+) -> Iterable[tuple[str, list[str]]]:
+    from factorome.io.formats import gmt
+    from factorome.io.tables.dialect import find_separator
+    from factorome.io.tables.source import Source
 
-    is_gmt = ".gmt" in path.name.lower()
-    if not is_gmt and ".gmx" in path.name.lower():
-        raise InputError(f"{path.name} is GMX, with a set in each column. Save it as GMT.")
-    rows = read_rows(path, separator=separator or "\t", **options)
-    if separator is None and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-        rows = read_rows(path, **options)
+    source = Source.open(path, **options)
+    if separator is None and 2 * sum("\t" in text for text in source.content()) > len(
+        source.content()
+    ):
+        separator = "\t"
+    rows = source.rows(find_separator(source, separator))
     rows = [row for row in rows if not row[0].startswith(("#", "```"))]
-    body = next((rows[i:] for i, row in enumerate(rows) if len(row) > 1), None)
-    if body is None:
+    rows = list(dropwhile(lambda row: len(row) < 2, rows))
+    if not rows:
         raise InputError(
             f"{path.name} holds no gene sets. Each line needs a set's name, a description and its "
             "genes (GMT), or a set and a gene."
         )
-    table = None if is_gmt else _as_table(body, path)
-    return _gmt_entries(body, path) if table is None else iter(sets_from_table(table).items())
-
-
-def _gmt_entries(rows: Rows, path: Path) -> Iterator[tuple[str, list[str]]]:
-    if all(len(row) < 3 for row in rows):
-        raise InputError(
-            f"No line of {path.name} has genes after a name and a description, as GMT needs. "
-            "If it is a table of sets and genes, name it .tsv."
-        )
-    for row in rows:
-        if len(row) == 1 and row[0].count(" ") > 1 and row is not rows[-1]:
-            raise InputError(
-                f"The line {row[0][:40]!r} of {path.name} has no tabs. In GMT, tabs part the "
-                "name, the description and each gene."
-            )
-        yield row[0], [_ENRICHR_WEIGHT.sub("", gene) if "," in gene else gene for gene in row[2:]]
+    by_name = (_LAYOUTS[j] for j, end in enumerate((".gmt", ".gmx")) if end in path.name.lower())
+    layout = layout or next(by_name, None)
+    if layout is None and (table := _as_table(rows, path)) is not None:
+        return sets_from_table(table).items()
+    in_columns = layout == "sets_in_columns" if layout else gmt.is_transposed(rows, path)
+    return gmt.entries(rows, path, in_columns=in_columns)
 
 
 def _as_table(rows: Rows, path: Path) -> pd.DataFrame | None:
-    """The rows as a binary matrix or a long table; None if they are laid out as GMT."""
+    """The rows as a binary matrix or a long table; None if they are lists of genes."""
     width = max(map(len, rows))
     below = rows[1:]
-    if _holds_marks(below, width):
-        return _matrix(rows, width, path)
     named = names_a_column(rows[0])
+    if not names_both_columns(rows[0]) and _holds_marks(below, width):
+        return _matrix(rows, width, path)
     if not below and names_a_column(rows[0][:1]):
         raise InputError(f"{path.name} has nothing below its header. It may be truncated.")
     if width > 2 and not (named and len(rows[0]) >= width - 1 and _repeats(below)):
@@ -137,6 +141,8 @@ def _as_table(rows: Rows, path: Path) -> pd.DataFrame | None:
     table = pd.DataFrame([row + [""] * (width - len(row)) for row in rows[named:]], dtype=object)
     if named and len(table):
         table.columns = [""] * (width - len(rows[0])) + rows[0]
+    elif lists_sets_in_columns(table):
+        return pd.DataFrame(table[1:].to_numpy(), columns=rows[0])
     return table
 
 
@@ -163,10 +169,12 @@ def _repeats(rows: Rows) -> bool:
 def _check_gmt_layout(rows: Rows, path: Path) -> None:
     """A long table without usual headings would pass for GMT with a gene or two in each set."""
     same_width = len({len(row) for row in rows}) == 1
-    if same_width and len(rows) > max(10, len(rows[0])) and len(rows[0]) < 7:
+    is_long = same_width and len(rows) > max(10, len(rows[0])) and len(rows[0]) < 7
+    if is_long and not lists_sets_in_columns(pd.DataFrame(rows)):
         raise InputError(
             f"Cannot tell which of the {len(rows[0])} columns of {path.name} hold the sets and "
-            "the genes. Head them gene_set and gene, or name the file .gmt if it is GMT."
+            "the genes. Head them gene_set and gene, or give "
+            f"{Setting('layout', 'sets_in_rows')} if it is GMT."
         )
 
 

@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.io.tables.cells import read_table
-from factorome.io.tables.header import plain
+from factorome.io.tables.cells import parse
+from factorome.io.tables.names import plain
 from factorome.io.tables.numbers import MISSING
 from factorome.io.tables.sample_table import TableSource, text_of
+from factorome.io.tables.source import Source
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.mentions import Option
 
 _GROUP_HEADING = re.compile(
-    r"(h?og|(ortho(log|logy)?|homology)?group|cluster|family|hid)(id|name)?"
+    r"(h?og|(ortho(log|logy)?|homology)?group|cluster|family|hid|homologene|(dbclass)?key)(id|name)?"
 )
+_SPECIES_HEADING = re.compile(r"(common)?(species|organism|taxon)(name)?")
 _NO_GENE = (*MISSING, "-", "*", ".")
 
 
@@ -38,7 +40,7 @@ def ortholog_groups(
     """Group the given genes. Rows that share one of them, or a group's name, are one group."""
     from scipy.sparse.csgraph import connected_components
 
-    table = _as_text(source, encoding)
+    table = _one_row_a_group(_as_text(source, encoding), genes)
     columns = _species_columns(table, genes)
     links, dropped = {}, []
     for species, names in genes.items():
@@ -51,6 +53,10 @@ def ortholog_groups(
 
     notes = table.iloc[:, [j for j in range(table.shape[1]) if j not in columns.values()]]
     labels, notes = _group_labels(notes)
+    if "orthogroup" in map(plain, table.columns) and all(
+        table.iloc[:, j].ne("").all() for j in columns.values()
+    ):
+        labels = _each_row_its_own(labels)
     named = labels[labels != ""]
     shared = [*links.values(), pd.Series(pd.factorize(named)[0], index=named.index)]
     rows = sparse.hstack([_incidence(link, len(table)) for link in shared])
@@ -75,7 +81,7 @@ def ortholog_groups(
 
 def _as_text(source: TableSource, encoding: str | None) -> pd.DataFrame:
     if isinstance(source, str | PathLike):
-        return read_table(source, encoding=encoding)
+        return parse(Source.open(source, encoding)).to_frame()
     if not isinstance(source, pd.DataFrame):
         raise InputError(
             f"{Option('orthologs')} must be a file or a DataFrame, not {type(source).__name__}."
@@ -86,6 +92,50 @@ def _as_text(source: TableSource, encoding: str | None) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(text for _, text in columns))).set_axis(
         [name for name, _ in columns], axis="columns"
     )
+
+
+def _one_row_a_group(table: pd.DataFrame, genes: Mapping[str, pd.Index]) -> pd.DataFrame:
+    """Widen a long table, which has a row for each gene with its group and its species."""
+    headings = [plain(heading) for heading in table.columns]
+    columns = [table.iloc[:, j] for j in range(len(headings))]
+    organisms = [j for j, heading in enumerate(headings) if _SPECIES_HEADING.fullmatch(heading)]
+    if len(headings) < 3 or not organisms or {*map(plain, genes)} & {*headings}:
+        return table
+    if columns[organisms[0]].nunique() < 2:
+        return table
+    organism = columns[organisms[0]]
+    others = [j for j in range(len(headings)) if j != organisms[0]]
+    headed = [j for j in others if _GROUP_HEADING.fullmatch(headings[j])]
+    group = (
+        headed
+        or [
+            j
+            for j in others
+            if columns[j].nunique() > organism.nunique() and not columns[j].is_unique
+        ]
+        or others
+    )[0]
+    wide = {}
+    for species, names in genes.items():
+        named = [name for name in organism.unique() if plain(name).startswith(plain(species))]
+        named = [name for name in named if plain(name) == plain(species)] or named
+        found = pd.DataFrame({j: columns[j].isin(names) for j in others if j != group})
+        counts = found.groupby(organism).sum().loc[named or slice(None)].stack()
+        if counts.max() == 0:
+            raise InputError(
+                f"The ortholog table has a row for each gene of {name_some(organism.unique())}, "
+                f"but none for the genes of {species} ({name_some(names, 3)}). Check that both use "
+                "the same kind of name."
+            )
+        own, column = counts.idxmax()
+        wide[species] = columns[column].where(organism == own, "")
+    return pd.DataFrame({"group": columns[group], **wide})
+
+
+def _each_row_its_own(labels: pd.Series) -> pd.Series:
+    """In OrthoFinder's tables of pairs, one orthogroup's rows are paralogs of each other."""
+    numbered = labels + "." + (labels.groupby(labels).cumcount() + 1).astype(str)
+    return numbered.where(labels.duplicated(keep=False) & (labels != ""), labels)
 
 
 def _listed_genes(cells: pd.Series, known: pd.Index) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Read Cell Ranger's matrices: a Matrix Market folder or an HDF5 file."""
+"""Read the matrices of Cell Ranger (ATAC too) and STARsolo: Matrix Market or HDF5."""
 
 import re
 import zlib
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.io.losses import record_dropped
-from factorome.io.tables.header import heads_names
-from factorome.io.tables.rows import read_rows
+from factorome.io.losses import record_dropped, record_reading
+from factorome.io.tables.names import heads_names
+from factorome.io.tables.source import Source
 from factorome.io.tables.values import annotated
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import dropped_table
@@ -22,6 +22,15 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 _EXPRESSION = "Gene Expression"
+# Where the matrix of called cells lies, below the folders that these tools write.
+_BELOW = (
+    ".",
+    "Solo.out/Gene*/filtered",
+    "Gene*/filtered",
+    "filtered",
+    "outs/filtered_*_bc_matrix",
+    "filtered_*_bc_matrix",
+)
 _TOO_LARGE = (
     f"Convert it to .h5ad on a larger machine, and read that with {Setting('backed', True)}."
 )
@@ -33,14 +42,18 @@ def is_matrix_file(path: Path) -> bool:
 
 
 def matrix_in(folder: Path) -> Path | None:
-    """The folder's Matrix Market file, if it has one."""
-    found = sorted(filter(is_matrix_file, folder.iterdir()))
-    if len({file.name.removesuffix(".gz") for file in found}) > 1:
-        raise InputError(
-            f"The folder {folder} holds several matrices: {name_some(f.name for f in found)}. "
-            "Give the path of one."
-        )
-    return found[0] if found else None
+    """The Matrix Market file of a folder, or of a run's called cells, if there is one."""
+    for below in _BELOW:
+        found = sorted(filter(is_matrix_file, folder.glob(f"{below}/*")))
+        found = [file for file in found if not file.name.startswith("UniqueAndMult")] or found
+        if len({str(file).removesuffix(".gz") for file in found}) > 1:
+            names = name_some(file.relative_to(folder) for file in found)
+            raise InputError(
+                f"The folder {folder} holds several matrices: {names}. Give the path of one."
+            )
+        if found:
+            return found[0]
+    return None
 
 
 def read_matrix_market(path: Path, encoding: str | None) -> "AnnData":
@@ -50,7 +63,7 @@ def read_matrix_market(path: Path, encoding: str | None) -> "AnnData":
     try:
         n_genes, n_cells, entries, *_ = mminfo(path)
         require_memory(32 * entries, f"Reading {path.name}", _TOO_LARGE)
-        features = _listed(path, ("features", "genes"), n_genes, encoding)
+        features = _listed(path, ("features", "genes", "peaks", "motifs"), n_genes, encoding)
         barcodes = _listed(path, ("barcodes", "cells"), n_cells, encoding)
         values = sparse.csr_matrix(mmread(path, spmatrix=False).T)
     except InputError:
@@ -60,20 +73,31 @@ def read_matrix_market(path: Path, encoding: str | None) -> "AnnData":
             f"{path.name} is truncated or is no Matrix Market file ({error}). "
             "Copy or download it again."
         ) from None
+    if (
+        features.shape[1] > 2
+        and features[1].str.isdigit().all()
+        and features[2].str.isdigit().all()
+    ):
+        features = (features[0] + ":" + features[1] + "-" + features[2]).to_frame()  # regions
     genes = features.iloc[:, :3].set_axis(
         ["gene_ids", "name", "feature_types"][: features.shape[1]], axis="columns"
     )
     return _gene_expression(values, barcodes[0], genes, path)
 
 
-def _listed(matrix: Path, kinds: tuple[str, str], count: int, encoding: str | None) -> pd.DataFrame:
+def _listed(matrix: Path, kinds: tuple[str, ...], count: int, encoding: str | None) -> pd.DataFrame:
     prefix = re.sub(r"(?i)(matrix)?\.mtx(\.gz)?$", "", matrix.name)
-    pattern = re.compile(rf"(?i){re.escape(prefix)}[._-]?({'|'.join(kinds)})\.(tsv|txt|csv)(\.gz)?")
-    found = [file for file in sorted(matrix.parent.iterdir()) if pattern.fullmatch(file.name)]
+    listing = rf"[._-]?({'|'.join(kinds)})\.(tsv|txt|csv|bed)(\.gz)?"
+    found = [
+        file
+        for start in (prefix, "")  # STARsolo's spliced.mtx and the like share one features.tsv
+        for file in sorted(matrix.parent.iterdir())
+        if re.fullmatch(re.escape(start) + listing, file.name, re.IGNORECASE)
+    ]
     if not found:
         raise InputError(f"{matrix} needs {prefix}{kinds[0]}.tsv or .tsv.gz beside it.")
     file = found[0]
-    rows = read_rows(file, separator="," if ".csv" in file.name else "\t", encoding=encoding)
+    rows = Source.open(file, encoding).rows("," if ".csv" in file.name else "\t")
     if len(rows) == count + 1 and heads_names(rows[0][0]):
         rows = rows[1:]
     if len(rows) != count:
@@ -119,4 +143,5 @@ def _gene_expression(values: Any, barcodes: Any, genes: pd.DataFrame, path: Path
         values, genes = values[:, ~other], genes[~other]
     data = annotated(values, pd.DataFrame(index=np.asarray(barcodes)), genes, path.name)
     record_dropped(data, dropped)
+    record_reading(data, f"the 10x matrix {Path(*path.parts[-3:])}")
     return data

@@ -1,12 +1,14 @@
 """Give annotation columns their type: numbers where every value is one, text otherwise."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from factorome.io.tables.cells import Cells
-from factorome.io.tables.header import heads_names
+from factorome.io.tables.names import heads_names
 from factorome.io.tables.numbers import MISSING, decimal_mark, is_number, to_numbers
 from factorome.model.errors import warn
 
@@ -29,6 +31,14 @@ def typed_columns(
     return table
 
 
+def typed_frame(frame: pd.DataFrame, origin: Cells) -> pd.DataFrame:
+    """Give types to a table of text that a format keeps outside the columns of ``origin``."""
+    columns = [pa.chunked_array([column], pa.string()) for _, column in frame.items()]
+    blank = origin.rows([0] * len(frame))
+    cells = replace(blank, names=list(frame), columns=columns, numbers=blank.numbers[:, :0])
+    return typed_columns(cells, range(len(columns)), decimal=".").set_axis(frame.index)
+
+
 def _typed(cells: Cells, column: int, decimal: str, doubt_text: bool) -> np.ndarray:
     text = pd.Series(cells.text(column), dtype=object)
     values, unreadable, _ = to_numbers(cells, column, decimal)
@@ -40,6 +50,12 @@ def _typed(cells: Cells, column: int, decimal: str, doubt_text: bool) -> np.ndar
     elif twins := _one_number_twice(text[known], values[known]):
         doubt = f"{twins[0]!r} and {twins[1]!r} would be one number"
     elif not text.str.match(r"0\d").any():
+        serial = "date" in cells.names[column].casefold().replace("_", " ").split()
+        if doubt_text and serial and known.any() and (abs(values[known] - 45_000) < 15_000).all():
+            warn(
+                f"{cells.names[column]!r} in {cells.path.name} is read as numbers, such as "
+                f"{text[known].iloc[0]}. If they are Excel's dates, format them as dates there."
+            )
         whole = known.all() and (np.abs(values) < 2**53).all() and (values % 1 == 0).all()
         return values.astype(np.int64) if whole else values
     if doubt and doubt_text:

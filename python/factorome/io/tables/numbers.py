@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factorome.io.tables.cells import Cells
+from factorome.io.tables.workbook import is_workbook
 from factorome.model.errors import InputError
 from factorome.model.mentions import Setting
 
@@ -19,10 +20,10 @@ _SPACES = " \u00a0\u202f'\u2019"
 
 
 class Numbers(NamedTuple):
-    """A column's values (NaN if not given), its unreadable rows, and its count of empty cells."""
+    """The values (NaN if not given), the places of unreadable cells, and the count of blanks."""
 
     values: np.ndarray
-    unreadable: np.ndarray
+    unreadable: np.ndarray = np.empty(0, dtype=np.intp)
     blanks: int = 0
 
 
@@ -43,7 +44,7 @@ def is_number(cell: str) -> bool:
 
 def is_text(cells: Cells, column: int) -> bool:
     """Whether a column holds words and no number at all."""
-    if cells.is_plain(column) or is_number(cells.columns[column][0].as_py()):
+    if column >= len(cells.columns) or is_number(cells.columns[column][0].as_py()):
         return False
     text = cells.stripped(column)
     if pc.all(pc.is_in(text, pa.array(MISSING))).as_py():
@@ -57,8 +58,8 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 def _has_mark(column: pa.ChunkedArray) -> bool:
     """Look for a point or comma in the column's raw bytes, which is far quicker than by cell."""
-    texts = (chunk.buffers()[2].to_pybytes() for chunk in column.chunks if len(chunk))
-    return any(b"." in text or b"," in text for text in texts)
+    text = pa.concat_arrays(column.chunks).buffers()[2].to_pybytes()
+    return b"." in text or b"," in text
 
 
 def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None = None) -> str:
@@ -66,14 +67,14 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
 
     Where all could be read in two ways (``1.234``), take ``otherwise``, or refuse.
     """
-    if cells.separator is None:
-        return otherwise or "."
+    if is_workbook(cells.path):  # its true numbers are written with points
+        otherwise = otherwise or "."
     if (cells.numbers[:100] % 1 > 0).any():
         return "."
     doubt: tuple[int, int] | None = None
     marks: set[str] = set()
     whole = False
-    for j in (j for j in columns if not cells.is_plain(j) and _has_mark(cells.columns[j])):
+    for j in (j for j in columns if j < len(cells.columns) and _has_mark(cells.columns[j])):
         text = cells.stripped(j)
         point, comma = (_matches(text, _number_pattern(mark)) for mark in ".,")
         if (point != comma).any():
@@ -86,7 +87,8 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
     if doubt is None or otherwise is not None:
         return otherwise or "."
     # Points group thousands only where commas are decimal marks, and never in every value.
-    if marks == {"."} and (cells.separator == "," or (cells.separator != ";" and not whole)):
+    separator = cells.dialect.separator
+    if marks == {"."} and (separator == "," or (separator != ";" and not whole)):
         return "."
     j, i = doubt
     raise InputError(
@@ -99,15 +101,16 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
 
 def to_numbers(cells: Cells, column: int, decimal: str) -> Numbers:
     """Read a column as float64."""
-    if cells.is_plain(column):
-        return Numbers(cells.numbers[:, column - len(cells.columns)], np.empty(0, dtype=np.intp))
-    if decimal == "." and (values := _cast(cells.columns[column])) is not None:
-        return Numbers(values, np.empty(0, dtype=np.intp))
-    text = cells.stripped(column)
+    if column >= len(cells.columns):
+        return Numbers(cells.numbers[:, column - len(cells.columns)])
+    text = pa.chunked_array([pa.concat_arrays(cells.columns[column].chunks)])
+    if decimal == "." and (values := _cast(text)) is not None:
+        return Numbers(values)
+    text = pc.utf8_trim_whitespace(text)
     missing = pc.is_in(text, pa.array(MISSING))
     blanks = pc.sum(pc.equal(text, ""), min_count=0).as_py()
     if decimal == "." and (values := _cast(pc.if_else(missing, _NULL, text))) is not None:
-        return Numbers(values, np.empty(0, dtype=np.intp), blanks)
+        return Numbers(values, blanks=blanks)
     readable = pc.match_substring_regex(text, _number_pattern(decimal))
     text = pc.if_else(readable, text, _NULL)
     text = pc.replace_substring(pc.replace_substring(text, _OTHER_MARK[decimal], ""), decimal, ".")

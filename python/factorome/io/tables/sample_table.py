@@ -1,9 +1,11 @@
 """Join a sample table to the data by name."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
+from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -11,17 +13,28 @@ import numpy as np
 import pandas as pd
 
 from factorome.io.losses import record_dropped
-from factorome.io.tables.cells import Cells, read_cells
+from factorome.io.tables.cells import Cells, parse
 from factorome.io.tables.covariates import typed_columns
-from factorome.io.tables.header import heads_names
-from factorome.io.tables.names import sample_of_file
-from factorome.io.tables.text import existing_path
+from factorome.io.tables.names import (
+    heads_names,
+    heads_samples,
+    is_file_name,
+    plain,
+    sample_of_file,
+)
+from factorome.io.tables.source import Source
 from factorome.model.errors import InputError, name_some
-from factorome.model.expression import dropped_table
-from factorome.model.mentions import Option
+from factorome.model.expression import dropped_table, join_dropped
+from factorome.model.mentions import Option, Phrase, Setting
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 _INDEX = -1
+_TRANSPOSE = Phrase(
+    "Transpose the data with `.T`, so that samples are rows",
+    r="Transpose the data with `t()`, so that genes are rows",
+    shell="Transpose the data, and save them again",
+)
+_OF_A_LANE = re.compile(r"(lane|run|flowcell|fastq|md5)\w*")
 
 
 def text_of(values: pd.Series | pd.Index) -> pd.Series:
@@ -38,17 +51,21 @@ def _as_r_name(name: str) -> str:
     return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
 
 
-def _as_written(name: str) -> str:
-    return normalize("NFC", name.strip())
+def _leading_name(file: str, keys: set[str]) -> str:
+    """The longest key that a file's name starts with: ``12`` for ``12_S3_L001.bam``."""
+    name = PureWindowsPath(file).name if is_file_name(file) else ""
+    starts = (name[: mark.start()] for mark in re.finditer(r"[._-]", name))
+    return max(keys.intersection(starts), key=len, default=file)
 
 
-# How a name in the sample table and a name in the data are spelt before they are compared.
-_SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
-    (_as_written, _as_written),
-    (sample_of_file, sample_of_file),
-    (_as_r_name, str),
-    (str.casefold, str.casefold),
-)
+def _spellings(keys: list[str], names: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """The sample table's names and the data's, as written and then as tools respell them."""
+    yield [normalize("NFC", k.strip()) for k in keys], [normalize("NFC", n.strip()) for n in names]
+    yield [*map(sample_of_file, keys)], [*map(sample_of_file, names)]
+    yield [*map(_as_r_name, keys)], names
+    yield [*map(str.casefold, keys)], [*map(str.casefold, names)]
+    known = set(keys)
+    yield keys, [_leading_name(name, known) for name in names]
 
 
 @dataclass(frozen=True)
@@ -69,12 +86,14 @@ class Match:
 class SampleTable:
     """A sample table as given. A file's columns get their types once its rows are chosen.
 
-    ``among`` is a mask of the rows in which names are looked for; by default, all.
+    ``among`` is a mask of the rows in which names are looked for, and ``name_column`` the heading
+    of their column; by default, any.
     """
 
     frame: pd.DataFrame
     cells: Cells | None = None
     decimal: str | None = None
+    name_column: str | None = None
     among: np.ndarray | None = None
 
     @classmethod
@@ -85,19 +104,20 @@ class SampleTable:
         encoding: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
+        name_column: str | None = None,
     ) -> "SampleTable":
         """Take a DataFrame, or read a text or spreadsheet file."""
         if isinstance(source, SampleTable):
             return source
         if isinstance(source, pd.DataFrame):
-            return cls(source.reset_index() if isinstance(source.index, pd.MultiIndex) else source)
+            frame = source.reset_index() if isinstance(source.index, pd.MultiIndex) else source
+            return cls(frame, name_column=name_column)
         if not isinstance(source, str | PathLike):
             raise InputError(
                 f"{Option('samples')} must be a file or a DataFrame, not {type(source).__name__}."
             )
-        path = existing_path(source)
-        cells = read_cells(path, encoding=encoding, sheet=sheet, sheet_option="samples_sheet")
-        return cls(cells.to_frame(), cells, decimal)
+        cells = parse(Source.open(source, encoding, sheet, "samples_sheet"))
+        return cls(cells.to_frame(), cells, decimal, name_column)
 
     @property
     def label(self) -> str:
@@ -105,32 +125,53 @@ class SampleTable:
         return f"the sample table {self.cells.path.name}" if self.cells else "the sample table"
 
     def match(self, names: Sequence[str] | pd.Index) -> Match:
-        """Find the column that holds most of these names."""
-        columns = {column: self._text(column) for column in self._name_columns()}
+        """Find the column that holds most of these names, spelt alike if possible."""
         best = Match(_INDEX, np.full(len(names), -1), pd.Series([], dtype=object))
-        for spell_key, spell_name in _SPELLINGS:
-            wanted = pd.Index([spell_name(str(name)) for name in names], dtype=object)
-            if wanted.nunique() < len(set(names)):
-                continue
-            for column, text in columns.items():
-                keys = text if self.among is None else text[self.among]
-                keys = keys.map({key: spell_key(key) for key in keys.unique()})
-                first = keys[keys != ""].drop_duplicates()
-                rows = np.append(first.index, -1)[pd.Index(first).get_indexer(wanted)]
-                if (found := Match(column, rows, keys)).share > best.share:
-                    best = found
-                if best.share == 1:
-                    return best
+        for found in self._matches(names):
+            best = max(best, found, key=lambda match: match.share)
+            if best.share == 1:
+                break
         return best
+
+    def is_used_up_by(self, names: Sequence[str]) -> bool:
+        """Whether the table lists no sample besides these."""
+        match = self.match(names)
+        return bool(match.keys.isin(["", *match.keys[match.rows]]).all())
+
+    def _matches(self, names: Sequence[str] | pd.Index) -> Iterator[Match]:
+        columns, given = self._name_columns(), [str(name) for name in names]
+        chosen = slice(None) if self.among is None else self.among
+        texts = [self._text(column)[chosen] for column in columns]
+        for spelt in zip(*(_spellings(text.tolist(), given) for text in texts), strict=True):
+            for column, text, (own, wanted) in zip(columns, texts, spelt, strict=True):
+                if len(set(wanted)) == len(set(given)):
+                    keys = pd.Series(own, text.index, dtype=object)
+                    first = keys[keys != ""].drop_duplicates()
+                    rows = np.append(first.index, -1)[pd.Index(first).get_indexer(wanted)]
+                    yield Match(column, rows, keys)
 
     def _name_columns(self) -> list[int]:
         """Where sample names might stand, the likeliest place first."""
-        headings = [str(heading) for heading in self.frame.columns]
-        columns = sorted(range(len(headings)), key=lambda j: not heads_names(headings[j]))
-        index = self.frame.index
-        if index.name is None and pd.api.types.is_integer_dtype(index):
-            return columns
-        return [_INDEX, *columns]
+        index, columns = self.frame.index, list(range(_INDEX, self.frame.shape[1]))
+        if self.name_column is not None:
+            if named := [j for j in columns if self._heading(j) == str(self.name_column)]:
+                return named
+            raise InputError(
+                f"There is no column {self.name_column!r} in {self.label} for "
+                f"{Setting('samples_column')}. Its columns: {name_some(self.frame.columns, 12)}."
+            )
+        numbered = index.name is None and pd.api.types.is_integer_dtype(index)
+        return sorted(columns[numbered:], key=self._claim, reverse=True)
+
+    def _claim(self, column: int) -> tuple[bool, bool, bool]:
+        """The signs that a column names the samples. Numbers that come first may count rows."""
+        heading = self._heading(column)
+        leads = column <= 0 and not self._text(column).str.isdigit().all()
+        return (leads and column == _INDEX) or heads_samples(heading), heads_names(heading), leads
+
+    def _heading(self, column: int) -> str:
+        heading = str(self.frame.index.name or "" if column < 0 else self.frame.columns[column])
+        return "" if heading in ("X", "...1", "Unnamed: 0") else heading
 
     def _text(self, column: int) -> pd.Series:
         return text_of(self.frame.index if column == _INDEX else self.frame.iloc[:, column])
@@ -149,29 +190,58 @@ class SampleTable:
                 f"These samples have no row in {self.label}: {name_some(absent)}. "
                 f"Add them to it, or correct their spelling.{advice}"
             )
+        self._refuse_rival(match, names)
+        for column, samples in self._differences(match).items():
+            if not self._is_of_a_lane(column):
+                raise InputError(
+                    f"These samples have several rows that differ in {self._heading(column)!r} "
+                    f"in {self.label}: {name_some(samples)}. Keep one row for each."
+                )
+
+    def _refuse_rival(self, match: Match, names: Sequence[str] | pd.Index) -> None:
+        """Refuse if another column, as likely to name the samples, would join them otherwise."""
+        for other in islice(self._matches(names), len(self._name_columns())):
+            as_likely = self._claim(other.column) >= self._claim(match.column)
+            differs = ((other.rows >= 0) & (other.rows != match.rows)).any()
+            if as_likely and differs and other.share > 0.5 and other.keys.is_unique:
+                headings = [self._heading(found.column) for found in (match, other)]
+                both = [repr(heading) if heading else "the unnamed one" for heading in headings]
+                raise InputError(
+                    f"Two columns of {self.label}, {' and '.join(both)}, could name the samples "
+                    f"({name_some(names, 3)}), and they disagree. Head the right one 'sample', or "
+                    f"name it with {Setting('samples_column')}."
+                )
+
+    def _differences(self, match: Match) -> dict[int, pd.Index]:
+        """For each column in which the rows of one sample differ: those samples."""
         keys = match.keys[match.keys.isin(match.keys[match.rows])]
-        repeated = keys[keys.duplicated(keep=False)]
-        differing = repeated[~self.frame.iloc[repeated.index].astype(str).duplicated().to_numpy()]
-        if differing.duplicated().any():
-            raise InputError(
-                f"These samples have several rows that differ in {self.label}: "
-                f"{name_some(differing[differing.duplicated()].unique())}. Keep one row for each."
-            )
+        keys = keys[keys.duplicated(keep=False)]
+        columns = [j for j in range(self.frame.shape[1]) if j != match.column and len(keys)]
+        counts = {j: self._text(j)[keys.index].groupby(keys).nunique() for j in columns}
+        return {j: count.index[count > 1] for j, count in counts.items() if count.max() > 1}
 
-    def annotations(self, rows: np.ndarray, name_column: int) -> pd.DataFrame:
-        """These rows, without the column of sample names."""
-        columns = [j for j in range(self.frame.shape[1]) if j != name_column]
-        if self.cells is None:
-            return self.frame.iloc[rows, columns].rename(columns=str)
-        columns = [j for j in columns if self.cells.names[j] or j > 0]
-        cells = self.cells.rows(rows)
-        return typed_columns(cells, columns, decimal=self.decimal, doubt_text=True)
+    def _is_of_a_lane(self, column: int) -> bool:
+        """Whether a column describes one sequencing run or file, of which a sample has several."""
+        text, heading = self._text(column), self._heading(column)
+        numbers_rows = not heading and text.str.isdigit().all()
+        of_files = all(map(is_file_name, text[text != ""]))
+        return bool(numbers_rows or of_files or _OF_A_LANE.fullmatch(plain(heading)))
 
-    def unused(self, rows: np.ndarray, name_column: int) -> pd.DataFrame:
-        """List the rows that name no sample of the data."""
-        names = self._text(name_column)
+    def annotations(self, matches: Sequence[Match]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The matched rows without their names, and the list of what the join leaves out."""
+        rows, names = np.concatenate([m.rows for m in matches]), self._text(matches[0].column)
+        lanes = sorted({column for match in matches for column in self._differences(match)})
+        columns = [j for j in range(self.frame.shape[1]) if j not in (matches[0].column, *lanes)]
         unused = names[~names.isin(names[rows]) & (names != "")]
-        return dropped_table("sample table row", unused, "not in the data")
+        dropped = [
+            dropped_table("sample table row", unused, "not in the data"),
+            dropped_table("sample table column", map(self._heading, lanes), "differs by lane"),
+        ]
+        if self.cells is None:
+            return self.frame.iloc[rows, columns].rename(columns=str), join_dropped(dropped)
+        columns = [j for j in columns if self.cells.names[j] or j > 0]
+        table = typed_columns(self.cells.rows(rows), columns, decimal=self.decimal, doubt_text=True)
+        return table, join_dropped(dropped)
 
 
 def attach_samples(data: Any, samples: TableSource | SampleTable) -> None:
@@ -182,9 +252,15 @@ def attach_samples(data: Any, samples: TableSource | SampleTable) -> None:
     """
     table = SampleTable.of(samples)
     match = table.match(data.obs_names)
+    if match.share < 0.5 <= table.match(data.var_names).share:
+        raise InputError(
+            f"The samples of {table.label} are where the data's genes should be "
+            f"({name_some(data.var_names, 3)}). {_TRANSPOSE}."
+        )
     table.require(match, data.obs_names)
-    add_annotations(data, table.annotations(match.rows, match.column))
-    record_dropped(data, table.unused(match.rows, match.column))
+    columns, dropped = table.annotations([match])
+    add_annotations(data, columns)
+    record_dropped(data, dropped)
 
 
 def add_annotations(data: Any, columns: pd.DataFrame) -> None:

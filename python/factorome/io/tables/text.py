@@ -1,31 +1,25 @@
-"""Open text files and split their lines into cells."""
+"""A file as numbered lines of text, and a line as cells."""
 
+import codecs
 import csv
 import gzip
+import io
+import re
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from unicodedata import normalize
+
+import webencodings
 
 from factorome.model.errors import InputError
 from factorome.model.mentions import Setting
 
-SEPARATORS = (",", "\t", ";", "|", " ")
 COMMENT_SIGNS = ("#", "!", "```")
-_HEAD_LINES = 60
-_DIALECT_CHARACTERS = 16_000
-_GZIP_SAMPLE = 8_000_000
-_LONGEST_CELL = 2**30
-
-
-class Row(NamedTuple):
-    """The cells of one record, and the line of the file where it starts."""
-
-    line: int
-    cells: list[str]
+Lines = Iterator[tuple[int, str]]
+_CHUNK_BYTES = 2**18
 
 
 def existing_path(path: str | PathLike[str]) -> Path:
@@ -36,21 +30,22 @@ def existing_path(path: str | PathLike[str]) -> Path:
     return found
 
 
-@contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """Open a plain or gzipped text file, and report a fault in reading it as an InputError."""
+def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """The lines of a plain or gzipped file. A byte-order mark overrides ``encoding``."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
+    line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
     try:
-        "".encode(encoding or "utf-8")
+        codec = webencodings.Encoding(encoding, codecs.lookup(encoding or "utf-8"))
+        with opener(path, "rb") as file:
+            chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
+            for text in webencodings.iter_decode(chunks, codec, errors="strict")[0]:
+                *lines, rest = (rest + line_ends.decode(text)).split("\n")
+                yield from lines
+        yield rest
     except LookupError:
-        raise InputError(
-            f"{Setting('encoding', encoding)} is unknown. Try 'cp1252' or 'utf-16'."
-        ) from None
-    try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig") as handle:
-            yield handle
+        raise InputError(f"{Setting('encoding', encoding)} is unknown. Try 'cp1252'.") from None
     except UnicodeError:
-        raise _not_text(path, encoding) from None
+        raise not_text(path, encoding) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{path.name} is truncated or is not gzip data ({error}). Copy or download it again."
@@ -59,94 +54,60 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def text_size(path: Path) -> int:
-    """The file's size as text. That of a gzipped file is estimated from how its start expands."""
-    size = path.stat().st_size
-    if path.suffix.lower() != ".gz":
-        return size
-    with path.open("rb") as raw, gzip.open(raw) as text:
-        return size * len(text.read(_GZIP_SAMPLE)) // max(raw.tell(), 1)
-
-
-def _not_text(path: Path, encoding: str | None) -> InputError:
+def not_text(path: Path, encoding: str | None) -> InputError:
+    """The refusal of bytes that are not text in this encoding."""
     return InputError(
         f"{path.name} is not {encoding or 'UTF-8'} text. If it is a table, save it as UTF-8 or "
-        f"give {Setting('encoding')} ('cp1252' for Excel's CSV on Windows, 'utf-16' for its "
-        "Unicode Text)."
+        f"give {Setting('encoding')} ('cp1252' for Excel's CSV on Windows)."
     )
 
 
-def head_lines(handle: TextIO, path: Path, encoding: str | None) -> list[str]:
-    """Take the first lines of a file: enough to see its dialect and its header."""
-    lines = list(islice(handle, _HEAD_LINES))
-    while not any(map(_is_content, lines[-_HEAD_LINES // 2 :])) and (
-        more := list(islice(handle, _HEAD_LINES))
-    ):
-        lines += more
-    if any("\0" in line for line in lines):
-        raise _not_text(path, encoding)
-    return [line.lstrip("\ufeff") for line in lines]
+def text_size(path: Path) -> int:
+    """The file's size as text. That of a gzipped file is estimated from how its start expands."""
+    if path.suffix.lower() != ".gz":
+        return path.stat().st_size
+    with path.open("rb") as raw:
+        start = raw.read(_CHUNK_BYTES)
+    expanded = zlib.decompressobj(wbits=31).decompress(start)
+    return path.stat().st_size * len(expanded) // len(start)
 
 
-def _is_content(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip('"').startswith(COMMENT_SIGNS)
+def split(text: str, separator: str, *, strict: bool = False) -> list[str]:
+    """A record's cells, without the spaces around them."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    reader = csv.reader(
+        [normalize("NFC", text)], delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    return [cell.strip() for cell in next(reader)] or [""]
 
 
-def find_separator(lines: list[str], path: Path, separator: str | None) -> str:
-    """Check the separator that the user gave, or let CleverCSV find it from the first lines."""
-    if separator is not None:
-        separator = {"\\t": "\t", "tab": "\t"}.get(separator, separator)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise InputError(
-                f"{Setting('separator')} must be one character such as ';', not {separator!r}."
-            )
-        return separator
-
-    from clevercsv import Detector
-
-    sample: list[str] = []
-    for line in filter(_is_content, lines):
-        if len(sample) >= 4 and sum(map(len, sample)) > _DIALECT_CHARACTERS:
-            break
-        sample.append(line)
-    dialect = Detector().detect("".join(sample), delimiters=list(SEPARATORS))
-    if dialect is None or dialect.delimiter not in (*SEPARATORS, ""):
-        raise InputError(
-            f"The separator between the cells of {path.name} is unclear. If it is a table, give "
-            f"{Setting('separator')} (such as ',', ';' or 'tab')."
-        )
-    return dialect.delimiter or "\t"
+def joined(cells: list[str], separator: str) -> str:
+    """The record that :func:`split` turns into these cells."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\r\n").writerow(cells)
+    return text.getvalue().removesuffix("\r\n")
 
 
-def split_lines(
-    lines: Iterable[str], separator: str, path: Path, *, first_line: int = 1
-) -> Iterator[Row]:
-    """Yield every record, blank ones too, with its cells stripped of spaces.
-
-    Only the lines of the records asked for are taken from ``lines``.
-    """
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    taken: list[str] = []
-
-    def remembered() -> Iterator[str]:
-        for text in lines:
-            taken.append(text)
-            yield text
-
-    line = first_line
-    for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=True):
-        if len(taken) > 1:
-            _check_quotes(taken, separator, path, line)
-        yield Row(line, [cell.strip() for cell in cells])
-        line += len(taken)
-        taken.clear()
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells up to the last that holds anything."""
+    return cells[: next((end for end in range(len(cells), 0, -1) if cells[end - 1]), 0)]
 
 
-def _check_quotes(record: list[str], separator: str, path: Path, line: int) -> None:
-    """Tell a cell with a line break from a stray quote that would swallow the rows below it."""
-    try:
-        next(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:
-        raise InputError(
-            f"Line {line} of {path.name} opens a quote that is never closed. Remove or close it."
-        ) from None
+def records(lines: Lines, separator: str, path: Path) -> Lines:
+    """Join the lines that a quoted cell runs over. A stray quote would swallow the rows below."""
+    left_open = re.compile(rf'(^|{re.escape(separator)}) *"([^"]|"")*$')
+    for line, text in lines:
+        if '"' in text and text.count('"') % 2 and text[0] != "#" and left_open.search(text):
+            parts = [text]
+            for _, more in lines:
+                parts.append(more)
+                if more.count('"') % 2:
+                    break
+            try:
+                split(text := "\n".join(parts), separator, strict=True)
+            except csv.Error:
+                raise InputError(
+                    f"Line {line} of {path.name} opens a quote that is never closed. "
+                    "Remove or close it."
+                ) from None
+        yield line, text

@@ -1,13 +1,14 @@
-"""Read one sheet of a spreadsheet file as rows of text."""
+"""Read one sheet of a spreadsheet file as lines of tab-separated text."""
 
 from datetime import datetime, time
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from factorome.io.tables.text import Row
+from factorome.io.tables.text import joined
 from factorome.model.errors import InputError, name_some
 from factorome.model.limits import require_memory
+from factorome.model.mentions import Setting
 
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -22,7 +23,7 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def sheet_rows(path: Path, sheet: str | None, option: str = "sheet") -> list[Row]:
+def sheet_lines(path: Path, sheet: str | None, option: str) -> list[str]:
     """Return the rows of the named sheet, or of the only one that holds a table."""
     require_memory(
         path.stat().st_size * _MEMORY_PER_STORED_BYTE,
@@ -43,11 +44,13 @@ def sheet_rows(path: Path, sheet: str | None, option: str = "sheet") -> list[Row
     tables = [s for s in filled if min(s.height, s.width) > 1] or filled
     if len(tables) > 1 or not names:
         fault = "has several sheets" if sheet is None else f"has no sheet {sheet!r}"
-        raise InputError(f"{path.name} {fault}. Give {option}= as one of: {name_some(shown, 20)}.")
-    return _rows(tables[0], merged) if tables else []
+        raise InputError(
+            f"{path.name} {fault}. Give {Setting(option)} as one of: {name_some(shown, 20)}."
+        )
+    return _lines(tables[0], merged) if tables else []
 
 
-def _rows(sheet: CalamineSheet, merged: bool) -> list[Row]:
+def _lines(sheet: CalamineSheet, merged: bool) -> list[str]:
     """A cell that is merged down a column gives its value to each of those rows."""
     values = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if merged else ():
@@ -55,7 +58,7 @@ def _rows(sheet: CalamineSheet, merged: bool) -> list[Row]:
             for row in values[top + 1 : bottom + 1]:
                 row[left] = values[top][left]
     margin = sheet.start[1] if sheet.start else 0
-    return [Row(n, [_as_text(v) for v in row[margin:]]) for n, row in enumerate(values, 1)]
+    return [joined([_as_text(value) for value in row[margin:]], "\t") for row in values]
 
 
 def _as_text(value: object) -> str:
