@@ -21,6 +21,7 @@ such as \code{gene_id} or \code{Length}, are gene names and annotation.
 \item A \code{DESeqTransform}, an \code{EList} or the result of \code{sctransform::vst()}: its
 values, taken as normalised.
 \item A \code{DGEList} or an \code{ExpressionSet}: \code{counts} or \code{exprs}.
+\item The result of \code{tximport()}: its counts, corrected for length.
 \item A Seurat object: the active assay's SCT residuals, else its normalised
 data, else its counts. Split layers are joined.
 \item A \code{MultiAssayExperiment}: each experiment, its samples named by the sample

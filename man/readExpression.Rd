@@ -11,7 +11,11 @@ readExpression(path, ..., samples = NULL)
 
 \item{...}{Options of Python's \code{factorome.read}, by name, for a file that is
 ambiguous: \code{layout}, \code{id_column}, \code{annotation}, \code{header}, \code{separator},
-\code{decimal}, \code{encoding} and \code{sheet}. A refusal names the one that is needed.}
+\code{decimal}, \code{encoding}, \code{sheet}, \code{samples_column} and \code{strand}. A refusal
+names the one that is needed. For salmon, kallisto and RSEM, \code{transcripts}
+is a file or data frame of transcripts and their genes, and
+\code{correct_length = FALSE} suits 3' tagged libraries. \code{raw = TRUE} takes the
+raw values of an \code{.h5ad} file.}
 
 \item{samples}{A sample table or the path of one, joined to \code{x} by sample
 name. Its columns are added to those that \code{x} has.}
@@ -21,9 +25,11 @@ A \code{SummarizedExperiment} whose assay is \code{counts}, or \code{exprs} if t
 values are normalised. For \code{.h5mu}, a named list of them.
 }
 \description{
-Reads count tables (CSV, TSV, Excel, featureCounts, a folder of HTSeq files),
-10x output, \code{.h5ad}, \code{.h5mu} and R's own files. Names are kept as written,
-annotation columns go to \code{rowData()}, and sparse data stay sparse.
+Reads count tables (CSV, TSV, Excel, GCT, GEO), the output of featureCounts,
+HTSeq, STAR, salmon, kallisto, RSEM, Cell Ranger and STARsolo, \code{.h5ad},
+\code{.h5mu}, \code{.zarr} and R's own files. Names are kept as written, annotation
+columns go to \code{rowData()}, and sparse data stay sparse.
+\code{metadata(x)$factorome_read} says what a file was taken for.
 }
 \examples{
 path <- tempfile(fileext = ".csv")

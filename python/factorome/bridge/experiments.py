@@ -48,8 +48,8 @@ def build_anndata(
     """An AnnData of R's parts.
 
     ``table`` is a further sample table, to be joined by name. ``vst`` holds points on the curve of
-    DESeq2's transform, and ``unread`` names the object's other assays. ``abundance`` and ``lengths``
-    come with tximport's counts that are yet to be corrected for length.
+    DESeq2's transform, and ``unread`` names the object's other assays. ``abundance`` and
+    ``lengths`` come with tximport's counts that are yet to be corrected for length.
     """
     from anndata import AnnData
 

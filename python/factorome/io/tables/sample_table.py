@@ -252,7 +252,7 @@ def attach_samples(data: Any, samples: TableSource | SampleTable) -> None:
     """
     table = SampleTable.of(samples)
     match = table.match(data.obs_names)
-    if match.share < 0.5 <= table.match(data.var_names).share:
+    if match.share < 1 and table.match(data.var_names).share > max(match.share, 0.5):
         raise InputError(
             f"The samples of {table.label} are where the data's genes should be "
             f"({name_some(data.var_names, 3)}). {_TRANSPOSE}."
