@@ -77,8 +77,10 @@ def test_the_effects_of_stress_in_yeast_are_deseq2s(shared_data, tmp_path):
         write.csv(DESeq2::results(DESeq2::DESeq(x, quiet = TRUE)), "results.csv")"""
     subprocess.run(["Rscript", "-e", code], cwd=tmp_path, check=True, capture_output=True)
     ours = fo.select_genes(fo.pca(adata), "F2").query("selected").set_index("gene")["effect"]
+    # The logarithm of a count plus one damps the fold changes of low counts.
+    ours = ours[adata.to_df().groupby(adata.obs["minute"]).mean().min()[ours.index] >= 10]
     theirs = pd.read_csv(tmp_path / "results.csv", index_col=0).loc[ours.index]
     assert len(ours) > 40
     assert (theirs["padj"] < 0.01).mean() > 0.95
-    assert ours.corr(theirs["log2FoldChange"]) > 0.98
+    assert ours.corr(theirs["log2FoldChange"]) > 0.99
     assert (ours / theirs["log2FoldChange"]).median() == pytest.approx(1, abs=0.05)

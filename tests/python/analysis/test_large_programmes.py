@@ -20,7 +20,8 @@ def test_a_rising_programme_of_any_size(method, counts, share):
     assert rising_f1(method, share, counts, runs=1) >= 0.9
 
 
-@pytest.mark.parametrize(("share", "spread"), [(0.02, 0), (0.02, 0.5), (0.4, 0.5)])
+@pytest.mark.parametrize("share", [0.02, 0.4])
+@pytest.mark.parametrize("spread", [0, 0.5])
 def test_a_programme_that_the_mean_factor_takes_a_part_of(share, spread):
     assert rising_f1("pca", share, False, runs=1, baseline_spread=spread) >= 0.9
 
