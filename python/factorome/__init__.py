@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from factorome.assemble.orthologs import join_orthologs as join_orthologs
     from factorome.assemble.pseudobulk import pseudobulk as pseudobulk
     from factorome.bridge.from_r import from_r as from_r
+    from factorome.genes.translation import translate_genes as translate_genes
     from factorome.io.fit.file import load as load
     from factorome.io.fit.file import save as save
     from factorome.io.formats.gene_set_files import read_gene_sets as read_gene_sets

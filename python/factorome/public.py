@@ -45,5 +45,6 @@ PUBLIC_NAMES = METHODS | {
     "save": PublicName("io.fit.file", "saveFactorization", "run"),
     "select_genes": PublicName("analysis.selection.select", "selectGenes", "select"),
     "transfer": PublicName("analysis.transfer", "transferFactors", "transfer"),
+    "translate_genes": PublicName("genes.translation", "translateGenes", "translate"),
     "tune_cp": PublicName("methods.cp.tune", "tuneSparseCP", "tune"),
 }

@@ -1,5 +1,6 @@
 """The commands that fit: ``run`` and ``tune``."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -205,7 +206,8 @@ def _check_later_steps(values: Any, sets: Mapping[str, Any], associating: Associ
             )
     if "gene_sets" in sets:
         symbols = symbols_of(values.var, values.var_names, sets.get("gene_symbols"))
-        match_gene_sets(sets["gene_sets"], values.var, symbols, min_size=1)
+        with warnings.catch_warnings(action="ignore"):  # what is translated is said after the fit
+            match_gene_sets(sets["gene_sets"], values.var, symbols, min_size=1)
 
 
 def _heatmap_data(values: Any, layer: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import factorome as fo
-from factorome.cli import data, demo, fitting, replicating, verbs, views
+from factorome.cli import data, demo, fitting, replicating, translating, verbs, views
 from factorome.cli.command import add_command
 
 
@@ -29,7 +29,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(replicating.project, replicating.transfer, replicating.preservation),
     *(replicating.fitted, replicating.residuals),
     *(data.annotate, data.convert, data.pseudobulk, data.join_orthologs),
-    *(data.gene_sets, data.influenza, data.simulate, doctor),
+    *(translating.translate, data.gene_sets, data.influenza, data.simulate, doctor),
 )
 
 

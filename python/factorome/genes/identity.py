@@ -7,18 +7,27 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factorome.model.errors import InputError, name_some
+from factorome.genes.meeting import Meeting, meet
+from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import Expression
-from factorome.model.mentions import Setting
+from factorome.model.mentions import Function, Setting
 from factorome.numerics.matrix.blocks import RowSource
+
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Where each ``wanted`` gene stands among the known ones; -1 if nowhere."""
+    """Where each ``wanted`` gene stands among the known ones; -1 if nowhere.
+
+    ``translated`` counts the matches that spelling alone did not give. ``ambiguous`` holds the
+    unmatched names, of either list, that might mean a gene of the other.
+    """
 
     wanted: pd.Index
     positions: np.ndarray
+    translated: int = 0
+    ambiguous: tuple[str, ...] = ()
 
     @property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -33,7 +42,37 @@ class Alignment:
 
 
 def align_genes(wanted: pd.Index, known: pd.Index, *, one_to_one: bool = True) -> Alignment:
-    """Match two lists of distinct names.
+    """Match two lists of distinct names: by spelling, and then by what the names mean.
+
+    Lists of different identifiers, versions or species are translated, and a warning says so.
+    With ``one_to_one`` no known gene is given to two wanted names.
+    """
+    spelled = _by_spelling(wanted, known, one_to_one)
+    meeting = meet(wanted, known, spelled, one_to_one)
+    translated = np.flatnonzero((meeting.positions >= 0) & (meeting.positions != spelled))
+    if len(translated) or meeting.ambiguous or meeting.namesakes:
+        warn(_account(wanted[translated], known[meeting.positions[translated]], meeting))
+    return Alignment(wanted, meeting.positions, len(translated), tuple(meeting.ambiguous))
+
+
+def _account(names: pd.Index, matches: pd.Index, meeting: Meeting) -> str:
+    text = f"Translated the names of {len(names):,} gene{'s' * (len(names) != 1)}"
+    text += f", such as {matches[0]} for {names[0]}." if len(names) else "."
+    if meeting.ambiguous:
+        text += (
+            f" Ambiguous, and so not matched: {name_some(meeting.ambiguous, _MOST_LISTED)}. "
+            f"{Function('translate_genes')} shows what each name can mean."
+        )
+    if meeting.namesakes:
+        text += (
+            " These symbols mean different genes in human and mouse, so their spelling was "
+            f"ignored: {name_some(meeting.namesakes)}."
+        )
+    return text
+
+
+def _by_spelling(wanted: pd.Index, known: pd.Index, one_to_one: bool) -> np.ndarray:
+    """Each wanted name's position among the known ones, or -1.
 
     Exact spellings win. Otherwise case is ignored where ``known`` has just one candidate. Several
     wanted names may then claim one known gene. With ``one_to_one`` only an exact one gets it.
@@ -43,7 +82,7 @@ def align_genes(wanted: pd.Index, known: pd.Index, *, one_to_one: bool = True) -
     positions = known.get_indexer(wanted)
     absent = np.flatnonzero(positions < 0)
     if not absent.size or not len(known):
-        return Alignment(wanted, positions)
+        return positions
     capitals = _capitals(known)
     single = np.flatnonzero(~capitals.duplicated(keep=False))
     hit = capitals[single].get_indexer(_capitals(wanted[absent]))
@@ -54,7 +93,7 @@ def align_genes(wanted: pd.Index, known: pd.Index, *, one_to_one: bool = True) -
     else:
         accept |= (wanted[absent] == capitals[candidate]) | (known == capitals)[candidate]
     positions[absent[accept]] = candidate[accept]
-    return Alignment(wanted, positions)
+    return positions
 
 
 def _capitals(names: pd.Index) -> pd.Index:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from factorome.genes.identity import align_genes, as_name
 from factorome.model.errors import InputError, whole_number
-from factorome.model.mentions import Option, Setting
+from factorome.model.mentions import Function, Option, Setting
 
 GeneSets = dict[str, list[str]]
 
@@ -163,5 +163,7 @@ def _few_genes_message(
         )
     return problem + (
         "Add the sets' kind of identifier as a column of the gene table and name it in "
-        f"{Setting('gene_symbols')}, or use gene sets made for this species and these identifiers."
+        f"{Setting('gene_symbols')}, or use gene sets made for this species and these identifiers. "
+        "Only human and mouse symbols, Ensembl gene IDs and Entrez IDs are translated. If a few "
+        f"numbers are Entrez IDs, turn them into symbols with {Function('translate_genes')}."
     )

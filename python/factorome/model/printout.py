@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.model.gene_labels import labels_of
+
 _MOST_FACTORS = 20
 _TOP_GENES = 4
 
@@ -55,11 +57,16 @@ def _count_dropped(dropped: pd.DataFrame) -> str:
 
 def _factor_lines(fit: Any) -> str:
     shown = fit.factors.head(_MOST_FACTORS)
-    names = fit.gene_names
+    labels = labels_of(fit)
+    given = fit.genes.get(fit.gene_symbols)
+
+    def name(row: int) -> str:
+        symbol = None if given is None else given.iloc[row]
+        return (symbol if isinstance(symbol, str) and symbol.strip() else labels[row])[:20]
 
     def top_genes(factor: str) -> str:
         strongest = pd.Series(fit.prominence(factor)).nlargest(_TOP_GENES)
-        return " ".join(names[i][:20] for i in strongest.index[strongest > 0])
+        return " ".join(map(name, strongest.index[strongest > 0]))
 
     columns = {
         "": list(shown.index),

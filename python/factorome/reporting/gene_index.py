@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factorome.nomenclature.recognition import with_symbols
 from factorome.plotting.panels.genes import gene_labels, strongest
 from factorome.reporting.findings import Findings
 
@@ -32,14 +33,13 @@ def gene_index(found: Findings) -> dict[str, Any]:
     complete = len(everything) + len(dropped) <= _MOST_NAMES
     rows = everything if complete else np.unique(np.concatenate([everything[:0], *listed.values()]))
     names, own = gene_labels(fit, rows, found.gene_symbols), fit.gene_names[rows]
-    lost = dropped.groupby("reason", observed=True)["name"] if complete else ()
     return {
         "complete": complete,
         "top": TOP_RANKS,
         "names": names.tolist(),
         "ids": None if names.tolist() == own.tolist() else own.tolist(),
         "views": fit.genes["view"].iloc[rows].astype(str).tolist() if fit.views else None,
-        "dropped": [[reason, part.tolist()] for reason, part in lost],
+        "dropped": _dropped_genes(dropped, fit.gene_names) if complete else [],
         "factors": [
             {
                 "name": factor,
@@ -51,3 +51,14 @@ def gene_index(found: Findings) -> dict[str, Any]:
             for factor, genes in listed.items()
         ],
     }
+
+
+def _dropped_genes(dropped: pd.DataFrame, kept: pd.Index) -> list[list[Any]]:
+    """Each reason, with its genes' labels, and their own names if those differ."""
+    own = pd.Index(dropped["name"].astype(str), dtype=object)
+    # With the kept genes, since a few numbers cannot be told from Entrez IDs.
+    labels = with_symbols(own.append(kept))[: len(own)]
+    return [
+        [reason, labels[rows].tolist(), None if labels.equals(own) else own[rows].tolist()]
+        for reason, rows in dropped.groupby("reason", observed=True).indices.items()
+    ]

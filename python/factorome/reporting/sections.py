@@ -56,12 +56,22 @@ def factor_section(found: Findings, factor: str, values: GeneValues | None) -> d
         "down": 0 if chosen is None else int((loadings[chosen] < 0).sum()),
         "covariates": found.followed(factor).to_dict("records"),
         "course": sparkline(modes[courses[0]]) if courses else "",
-        "terms": _best_terms(terms),
+        "terms": [_with_labels(found, term) for term in _best_terms(terms)],
         "term_count": len(terms),
         "heatmap": values and _heatmap(found, factor, values, tested),
         "histograms": [as_figure(_without_prefix(panel, factor)) for panel in histograms],
         "figures": [as_figure(_without_prefix(panel, factor)) for panel in panels],
     }
+
+
+def _with_labels(found: Findings, term: dict[str, Any]) -> dict[str, Any]:
+    """A row of the enrichment table, with its genes named as the plots name them."""
+    names = pd.Index(str(term["genes"]).split(";"))
+    fit = found.fit
+    rows = fit.genes.index.get_indexer(f"{term['view']}:" + names if fit.views else names)
+    if (rows < 0).any():  # it lists the symbols of a column already, or no genes
+        return term
+    return term | {"genes": ";".join(gene_labels(fit, rows, found.gene_symbols))}
 
 
 def _best_terms(terms: pd.DataFrame) -> list[Any]:

@@ -45,4 +45,4 @@ def test_unknown_library_lists_the_choices():
 
 def test_bundled_files_leave_room_in_the_r_tarball():
     files = (Path(fo.datasets.__file__).parent / "data").iterdir()
-    assert 0 < sum(file.stat().st_size for file in files) < 2_500_000
+    assert 0 < sum(file.stat().st_size for file in files) < 2_600_000

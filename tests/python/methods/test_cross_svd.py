@@ -52,6 +52,8 @@ def test_the_midbrain_reference(shared_data):
         name: svd_problems.read_table(shared_data / f"midbrain/{name}.csv.gz")
         for name in ("human", "mouse")
     }
+    # The paper matches by capitals alone. Lists that are spelled alike are not translated.
+    data["mouse"] = data["mouse"].rename(columns=str.upper)
     found = fo.cross_svd(data, rank=5, preprocess=RECIPE, resamples=0)
     genes = len(set.intersection(*(set(table.columns.str.upper()) for table in data.values())))
     assert len(found.genes) == 2 * genes

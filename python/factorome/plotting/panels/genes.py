@@ -5,15 +5,14 @@ import pandas as pd
 
 from factorome.genes.identity import symbols_of
 from factorome.model.factorization import Factorization
+from factorome.model.gene_labels import labels_of
 from factorome.plotting.panels.colours import sign_key
 from factorome.plotting.panels.panel import Axis, Panel, bar_panel, message, shorten
 
 
 def gene_labels(fit: Factorization, rows: np.ndarray, gene_symbols: str | None) -> pd.Index:
     """The symbols of the genes at these rows, or their own names where they have none."""
-    genes = fit.genes.iloc[rows]
-    own = pd.Index(genes["gene"]) if fit.views else genes.index
-    return symbols_of(genes, own.astype(str), gene_symbols or fit.gene_symbols)
+    return symbols_of(fit.genes.iloc[rows], labels_of(fit)[rows], gene_symbols or fit.gene_symbols)
 
 
 def strongest(fit: Factorization, factor: str, rows: np.ndarray, most: int) -> np.ndarray:

@@ -46,8 +46,8 @@ function buildLookup() {
       genes[gene].places.push({ factor: factor.name, loading: factor.loadings[place], selected });
     });
   }
-  for (const [reason, names] of index.dropped) {
-    for (const name of names) genes.push({ name, reason, places: [] });
+  for (const [reason, names, ids] of index.dropped) {
+    names.forEach((name, i) => genes.push({ name, id: ids?.[i], reason, places: [] }));
   }
   const lookup = new Map();
   for (const gene of genes) {
