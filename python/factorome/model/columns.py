@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
-from natsort import natsorted
+from natsort import index_natsorted
 
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import Option
@@ -25,13 +25,7 @@ _FEW_LEVELS = 12
 
 def ordered_levels(values: pd.Series) -> pd.Index:
     """The levels in use: in a factor's own order, else by value, else in natural order."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_unused_categories().cat.categories.rename(values.name)
-    levels = pd.Index(values.dropna().unique(), name=values.name)
-    numbers = pd.to_numeric(levels, errors="coerce")
-    if not numbers.isna().any():
-        return levels[np.argsort(numbers, kind="stable")]
-    return pd.Index(natsorted(levels, key=str), name=values.name)
+    return level_codes(values)[0]
 
 
 def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
@@ -51,9 +45,22 @@ def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
 
 
 def level_codes(column: pd.Series) -> tuple[pd.Index, np.ndarray]:
-    """The ordered levels of a column, and each sample's position among them."""
-    levels = ordered_levels(column)
-    return levels, levels.get_indexer(pd.Index(column.to_numpy())).astype(np.int64)
+    """The ordered levels of a column, and each sample's position among them; -1 if missing."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, levels = column.array.codes, column.dtype.categories
+        order = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(levels)))
+    else:
+        codes, levels = pd.factorize(column)
+        levels = levels.infer_objects()
+        numbers = pd.to_numeric(levels, errors="coerce")
+        order = (
+            np.array(index_natsorted(levels, key=str), np.int64)
+            if numbers.hasnans
+            else np.argsort(numbers, kind="stable")
+        )
+    places = np.full(len(levels) + 1, -1)
+    places[order] = np.arange(len(order))
+    return levels[order].rename(column.name), places[codes]
 
 
 def coordinates_of(levels: pd.Index) -> np.ndarray:

@@ -42,7 +42,9 @@ def visits_of(samples: pd.DataFrame, design: Design, mode: str) -> np.ndarray:
     others = [name for name in design.modes if name != mode]
     if not others:
         return codes
-    series = samples.groupby(others, observed=True).ngroup().to_numpy()
+    series = np.zeros(len(samples), np.int64)
+    for name in others:
+        series = pd.factorize(series * len(samples) + pd.factorize(samples[name])[0])[0]
     of_subjects = bool(design.having(Role.SUBJECT, among_modes=True))
     return _group_times(coordinates_of(levels), codes, series, of_subjects)[codes]
 

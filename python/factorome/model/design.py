@@ -43,10 +43,9 @@ class Design:
         cls, samples: pd.DataFrame, modes: Sequence[str] = (), known: Mapping[str, Role] = {}
     ) -> Self:
         """Work the design out from a sample table, and from the roles that are ``known``."""
-        usable = [isinstance(name, str) for name in samples.columns]
-        table = (
-            samples.loc[:, usable & ~samples.columns.duplicated(keep=False)] if usable else samples
-        )
+        usable = ~samples.columns.duplicated(keep=False)
+        usable &= np.array([isinstance(name, str) for name in samples.columns], bool)
+        table = samples if usable.all() else samples.loc[:, usable]
         modes = tuple(mode for mode in modes if mode in table)
         roles = assign_roles(table, modes, known)
         return cls(modes, {name: Column(role) for name, role in roles.items()}).on(table)

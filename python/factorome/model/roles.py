@@ -86,7 +86,7 @@ def assign_roles(
         or (Role.TIME if _measures(table[name]) else Role.CONDITION)
         for name in modes
     }
-    for name in table.columns.difference(modes, sort=False):
+    for name in (name for name in table.columns if name not in modes):
         role = known.get(name) or hinted_role(table[name], by_levels=False)
         if role == Role.TIME or (role and role != Role.CONDITION and _has_groups(table[name])):
             roles[name] = role
