@@ -238,14 +238,9 @@ def _read_design(fit: Factorization) -> Design:
 
 
 def rests_on_one_sample(scores: np.ndarray) -> np.ndarray:
-    """Which columns of samples x factors owe most of their sum of squares to one sample.
-
-    A second sample of half its size or more, such as its replicate, clears it.
-    """
+    """Which columns of samples x factors owe most of their sum of squares to one sample."""
     largest = np.maximum(scores.max(axis=0), -scores.min(axis=0))
-    lone = largest**2 > _SINGLE_SAMPLE_SHARE * np.einsum("sf,sf->f", scores, scores)
-    lone[lone] = (np.abs(scores[:, lone]) >= largest[lone] / 2).sum(axis=0) == 1
-    return np.asarray(lone)
+    return np.asarray(largest**2 > _SINGLE_SAMPLE_SHARE * np.einsum("sf,sf->f", scores, scores))
 
 
 def _plain(value: object) -> object:

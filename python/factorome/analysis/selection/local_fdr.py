@@ -5,7 +5,7 @@ import pandas as pd
 
 from factorome.model.contract import ByLocalFdr
 from factorome.model.factorization import Factorization
-from factorome.numerics.programmes.membership import list_fdr
+from factorome.numerics.programmes.local_fdr import list_fdr
 
 
 def select_by_local_fdr(

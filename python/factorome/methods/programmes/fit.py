@@ -16,6 +16,7 @@ from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.programmes.fit import solve
 from factorome.numerics.programmes.stability import stability
 from factorome.numerics.programmes.weighted import Study
+from factorome.numerics.validation.splits import Halves
 from factorome.preprocess.prepare import Preprocess
 
 
@@ -82,7 +83,8 @@ def programmes(
         )
         _check_rank(rank, given.study)
         solution, noise = solve(given.study, rank, generator)
-        recurrence = stability(solution, given.subjects, given.strata, splits, generator)
+        halves = Halves.of_units(given.subjects, given.strata, splits, [seed])
+        recurrence = stability(solution, halves, generator)
         parameters = {"modes": list(given.design.modes), "rank": rank, "splits": splits}
         return with_profiles(as_factorization(given, solution, noise, recurrence, parameters, seed))
 

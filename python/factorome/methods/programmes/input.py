@@ -16,8 +16,8 @@ from factorome.model.mentions import Function, Option
 from factorome.model.roles import Role
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, dense
 from factorome.numerics.matrix.moments import profile
-from factorome.numerics.programmes.stability import FEWEST_SUBJECTS
 from factorome.numerics.programmes.weighted import Study
+from factorome.numerics.validation.splits import FEWEST_LEVELS
 from factorome.preprocess.baselines import with_baselines
 from factorome.preprocess.covariates import design_matrix, group_codes
 from factorome.preprocess.prepare import Prepared, prepare
@@ -90,7 +90,7 @@ def _subjects(prepared: Prepared, design: Design) -> np.ndarray:
     """A column of two or three levels, such as a strain, is a condition: its samples are split."""
     for name in design.having(Role.SUBJECT):
         column = prepared.samples[name]
-        if not column.hasnans and column.nunique() >= FEWEST_SUBJECTS:
+        if not column.hasnans and column.nunique() >= FEWEST_LEVELS:
             return level_codes(column)[1]
     return np.arange(len(prepared.samples))
 

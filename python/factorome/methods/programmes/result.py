@@ -17,14 +17,12 @@ from factorome.model.factorization import (
 from factorome.numerics.matrix.least_squares import sample_scores
 from factorome.numerics.programmes.artefacts import carriers, follows_depth, noisy_samples
 from factorome.numerics.programmes.fit import Solution
-from factorome.numerics.programmes.membership import (
-    DEFAULT_FDR,
-    is_specific,
-    list_fdr,
-    local_fdr,
-)
+from factorome.numerics.programmes.local_fdr import DEFAULT_FDR, list_fdr
+from factorome.numerics.programmes.membership import is_specific
+from factorome.numerics.validation.stability import STABLE_FMS
 
 DEPTH_LABEL = "depth"
+DIFFUSE_LABEL = "no genes of its own"
 BAD_SAMPLE_LABEL = "bad sample"
 NOTHING = "No programme rises above noise in these data."
 CITATIONS = [
@@ -60,20 +58,24 @@ def as_factorization(
     depth = padded(follows_depth(solution, given.levels, given.depth), False)
     labels = _labels(scores, depth, bad, prepared.samples.index)
     above_noise = padded(solution.above_noise, False) & (labels == "")
-    chances = padded(local_fdr(solution.regression.z), 1.0).astype(np.float32)
+    chances = padded(solution.regression.local_fdr, 1.0).astype(np.float32)
     specific = padded(is_specific(solution.regression), False) & above_noise
-    total = solution.study.unweighted().gene_squares().sum()
+    total = solution.study.unweighted().gene_squares.sum()
     variance = np.minimum((len(scores) - 1) * np.square(loadings).sum(axis=0) / total, 1)
+    n_genes = (list_fdr(chances, specific) <= DEFAULT_FDR).sum(axis=0)
+    labels[above_noise & (n_genes == 0)] = DIFFUSE_LABEL
+    stability = padded(stability, np.nan)
     factors = {
         "variance": variance,
-        "stability": padded(stability, np.nan),
+        "stability": stability,
         "label": labels,
         "above_noise": above_noise,
-        "n_genes": (list_fdr(chances, specific) <= DEFAULT_FDR).sum(axis=0),
+        "unstable": stability < STABLE_FMS,
+        "n_genes": n_genes,
         "n_samples": carriers(scores, np.arange(len(scores))),
         "n_subjects": carriers(scores, given.subjects),
     }
-    order = np.lexsort((-variance, ~above_noise))
+    order = np.lexsort((-variance, ~above_noise, n_genes == 0))
 
     def by_gene(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values[:, order], prepared.genes.index, factor_names(len(order)))
@@ -87,7 +89,7 @@ def as_factorization(
         loadings[:, order],
         scores[:, order],
         factors={name: values[order] for name, values in factors.items()},
-        info=_info(solution, int(above_noise.sum()), parameters, seed),
+        info=_info(solution, np.count_nonzero(n_genes), parameters, seed),
         records=records,
         design=given.design,
     )
@@ -95,8 +97,10 @@ def as_factorization(
 
 def _labels(scores: np.ndarray, depth: np.ndarray, bad: np.ndarray, names: pd.Index) -> np.ndarray:
     """The last factors are those of the ``bad`` samples."""
-    centred = scores - np.median(scores, axis=0)
-    lone, culprits = rests_on_one_sample(centred), np.abs(centred).argmax(axis=0)
+    sizes = np.abs(scores - np.median(scores, axis=0))
+    # A second sample of half the size, such as a replicate, shows that the first is no accident.
+    lone = rests_on_one_sample(sizes) & ((sizes >= sizes.max(axis=0) / 2).sum(axis=0) == 1)
+    culprits = sizes.argmax(axis=0)
     first_bad = len(depth) - len(bad)
     lone[first_bad:], culprits[first_bad:] = True, bad
     labels = np.where(depth, DEPTH_LABEL, "").astype(object)
@@ -121,7 +125,7 @@ def _info(solution: Solution, found: int, parameters: dict[str, Any], seed: int)
     if parameters["splits"]:
         description += (
             " Stability is the cosine of a programme's loadings with their best match in a refit "
-            "on half the subjects, in the worse half."
+            "on half the subjects."
         )
     weighted, span = solution.weighted, solution.regression.span
     return {
@@ -129,7 +133,7 @@ def _info(solution: Solution, found: int, parameters: dict[str, Any], seed: int)
         "title": "Programmes",
         "parameters": parameters,
         "seed": seed,
-        "loss": max(float(weighted.gene_squares().sum() - np.square(span.genes).sum()), 0.0),
+        "loss": max(float(weighted.gene_squares.sum() - np.square(span.genes).sum()), 0.0),
         "converged": True,
         "stop_reason": "a fixed number of refinements",
         "reason": "" if found else NOTHING,

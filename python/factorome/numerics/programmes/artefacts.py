@@ -3,9 +3,11 @@
 import numpy as np
 
 from factorome.numerics.programmes.fit import Solution
+from factorome.numerics.programmes.weighted import robust_sd
 
 _LEVEL_BINS = 20
 _GENES_PER_BIN = 25
+_LEAST_SIGNAL = 0.2
 _NOISY = 2.0  # times the typical sample's noise SD
 _OUTLYING = 3.0  # robust SDs of the logs of all samples' noise
 _MOST_NOISY = 10
@@ -18,24 +20,25 @@ def follows_depth(solution: Solution, levels: np.ndarray, depth: np.ndarray) -> 
     if the samples' ``depth`` also explains most of its scores. Scores alone would not do, since a
     cell type or a treatment can differ in depth.
     """
-    weights, loadings = solution.weighted.gene_weights, solution.regression.loadings
+    weighted, z = solution.weighted, solution.regression.z
     count = int(np.clip(len(levels) // _GENES_PER_BIN, 1, _LEVEL_BINS))
     bins = np.array_split(np.argsort(levels, kind="stable"), count)
-    explained = sum((weights[i] @ loadings[i]) ** 2 / (weights[i] @ weights[i]) for i in bins)
-    by_level = explained / np.maximum(np.square(loadings).sum(axis=0), 1e-300)
+    explained = sum(len(genes) * z[genes].mean(axis=0) ** 2 for genes in bins) - count
+    total = np.square(z).sum(axis=0)
+    by_chance = (np.sqrt(len(z)) + np.sqrt(weighted.freedom)) ** 2
+    by_level = explained / np.maximum(total - by_chance, _LEAST_SIGNAL * np.maximum(total, len(z)))
 
-    weighted = solution.weighted
     trend = np.vander(depth - depth.mean(), 3)[:, :2] * weighted.sample_weights[:, None]
     trend -= weighted.removed @ (weighted.removed.T @ trend)
-    fitted = trend @ np.linalg.lstsq(trend, solution.scores)[0]
-    by_depth = np.square(fitted).sum(axis=0) / np.square(solution.scores).sum(axis=0)
+    fitted = trend @ np.linalg.lstsq(trend, solution.regression.scores)[0]
+    by_depth = np.square(fitted).sum(axis=0) / np.square(solution.regression.scores).sum(axis=0)
     return (by_level > 0.5) | ((by_level > 0.25) & (by_depth > 0.5))
 
 
 def noisy_samples(noise: np.ndarray) -> np.ndarray:
     """The samples whose noise SD is far above the others', worst first."""
     logs = np.log(noise / np.median(noise))
-    limit = max(np.log(_NOISY), _OUTLYING * 1.4826 * np.median(np.abs(logs)))
+    limit = max(np.log(_NOISY), _OUTLYING * float(robust_sd(logs)))
     worst = np.argsort(-logs, kind="stable")[:_MOST_NOISY]
     return worst[logs[worst] > limit]
 

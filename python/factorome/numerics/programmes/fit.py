@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from factorome.numerics.programmes.membership import merged_loadings
 from factorome.numerics.programmes.rank import find_signal, floored
-from factorome.numerics.programmes.regression import Regression, regress, scores_on
+from factorome.numerics.programmes.regression import Regression, regress, scoring_weights
 from factorome.numerics.programmes.rotation import sparse_rotation
 from factorome.numerics.programmes.small import small_programmes
 from factorome.numerics.programmes.weighted import Components, Study, Weighted
 
 MOST_FACTORS = 200
 _GENES_PER_FACTOR = 5
-_REFINEMENTS = 5
+_REFINEMENTS = 3
 _FILLINGS = 10
 
 
@@ -21,14 +22,13 @@ class Solution(NamedTuple):
 
     study: Study  # with its missing values filled in
     weighted: Weighted
-    scores: np.ndarray
     regression: Regression
     above_noise: np.ndarray
     strong: int  # how many factors came from the spectrum
 
     def residuals(self, samples: np.ndarray) -> np.ndarray:
         """Genes x samples: what the factors leave of these samples."""
-        indicators = np.zeros((len(self.scores), len(samples)))
+        indicators = np.zeros((self.study.matrix.shape[0], len(samples)))
         indicators[samples, np.arange(len(samples))] = 1
         span = self.regression.span.samples
         return self.weighted.along(indicators - span @ span[samples].T).genes
@@ -44,7 +44,7 @@ def solve(study: Study, rank: int | None, rng: np.random.Generator) -> tuple[Sol
     gene_weights = _gene_weights(study, sample_weights, signal.components, rng)
     weights = sample_weights, gene_weights
     solution = solve_weighted(
-        study, weights, signal.components.rank, most, rng, near=signal.components, pad=bool(rank)
+        study, weights, signal.components.rank, rng, near=signal.components, rank=rank, robust=True
     )
     return solution, noise
 
@@ -60,41 +60,38 @@ def solve_weighted(
     study: Study,
     weights: tuple[np.ndarray, np.ndarray],
     strong: int,
-    most: int,
     rng: np.random.Generator,
     *,
     near: Components | None = None,
-    pad: bool = False,
+    rank: int | None = None,
+    robust: bool = False,
 ) -> Solution:
-    """Fit ``strong`` factors, and small programmes up to ``most``; ``pad`` fills up with noise."""
+    """Fit ``strong`` factors, and any small programmes. A ``rank`` is filled up with noise."""
     weighted = study.weighted(*weights)
     found = weighted.leading(strong, rng, near)
     for _ in range(0 if study.missing is None or not strong else _FILLINGS):
         study = study.filled(weighted, found)
         weighted = study.weighted(*weights)
         found = weighted.leading(strong, rng, found)
-    scores = _rotated(found)
-    if most > found.rank:
-        residual = weighted.without(found)
-        small = small_programmes(residual, residual.gene_squares(), most - found.rank, rng)
-        scores = np.hstack([scores, small])
-    real = scores.shape[1]
-    squares = weighted.gene_squares()
-    regression = regress(weighted, squares, scores, study.missing)
-    for _ in range(_REFINEMENTS if real else 0):
-        scores = scores_on(weighted, regression.sparse_loadings())
-        regression = regress(weighted, squares, scores, study.missing)
-    if pad and real < most:
-        rest = weighted.without(regression.span).leading(most - real, rng)
-        scores = np.hstack([scores, _rotated(rest)])
-        regression = regress(weighted, squares, scores, study.missing)
-    above_noise = np.arange(scores.shape[1]) < real
-    return Solution(study, weighted, scores, regression, above_noise, found.rank)
+    room = (rank or 2 * weighted.freedom // 3) - found.rank
+    small = small_programmes(weighted.without(found), room, rng)
+    regression = regress(weighted, np.hstack([_rotated(found), small]), study.missing)
+    for remaining in reversed(range(_REFINEMENTS if regression.span.rank else 0)):
+        loadings = regression.sparse_loadings() if rank else merged_loadings(regression)
+        scoring = scoring_weights(loadings)
+        regression = regress(weighted, scoring, study.missing, robust=robust and not remaining)
+    real = regression.span.rank
+    if rank and real < rank:
+        rest = weighted.without(regression.span).leading(rank - real, rng)
+        padded = np.hstack([regression.sparse_loadings(), _rotated(rest)])
+        regression = regress(weighted, scoring_weights(padded), study.missing, robust=robust)
+    above_noise = np.arange(regression.span.rank) < real
+    return Solution(study, weighted, regression, above_noise, found.rank)
 
 
 def _rotated(found: Components) -> np.ndarray:
-    strengths = found.strengths
-    return found.samples * strengths @ sparse_rotation(found.genes / strengths)
+    vectors = found.genes / found.strengths
+    return vectors @ sparse_rotation(vectors)
 
 
 def _gene_weights(
@@ -107,7 +104,7 @@ def _gene_weights(
     change is not mistaken for noise.
     """
     plain = study.weighted(sample_weights, np.ones(study.matrix.shape[1]))
-    variances = floored(plain.gene_squares()) / plain.freedom
+    variances = floored(plain.gene_squares) / plain.freedom
     del plain
     weighted = study.weighted(sample_weights, variances**-0.25)
     found = weighted.leading(signal.rank, rng, signal)

@@ -1,86 +1,75 @@
-"""Which genes belong to a programme.
+"""Which genes are specific to a programme, and which factors are one programme.
 
-Two things are asked of a member. Its loading must not be noise, which the local FDR measures. And
-the programme must be what the gene is about: in real data, thousands of genes follow any strong
-programme a little.
+In real data, thousands of genes follow any strong programme a little, and significantly. So a
+member must also resemble the programme's core, stand out among its loadings, or be mostly made of
+it. The first serves most programmes, the second strong ones whose genes also do other things, and
+the third broad and overlapping ones.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from factorome.numerics.programmes.local_fdr import FEWEST_GENES
 from factorome.numerics.programmes.regression import Regression
-from factorome.numerics.programmes.small import FEWEST_GENES
-from factorome.numerics.programmes.weighted import unit_rows
+from factorome.numerics.programmes.weighted import robust_sd, unit_rows
 
-DEFAULT_FDR = 0.01
-_BIN = 0.05
-_LARGEST_Z = 12.0
-_SHIFTS = np.array([2.0, 3.0, 4.5, 6.5, 9.0, 12.0])
-_EM_STEPS = 100
-_NULL_GENES = 10.0  # a prior count, which keeps the share of null genes from being underestimated
-_LEAST_AFFINITY = 0.5
-_TEMPERING = 0.25
+_ALIKE = 0.5  # a correlation of profiles
+_SOMEWHAT_ALIKE = 0.3
+_OUTSTANDING_SDS = 6.0
+_OUTSTANDING_SHARE = 0.4  # of the programme's largest loadings
+_TEMPERING = 0.25  # the power of its singular value by which a component counts in a profile
 
 
-def local_fdr(z: np.ndarray) -> np.ndarray:
-    """The probability that each loading is zero, by empirical Bayes within each factor.
-
-    A factor's ``z`` are a mixture of the standard normal and of normals shifted to either side,
-    whose shares are learned. Shifts under 2 count as null, which errs on the safe side.
-    """
-    grid = np.arange(-_LARGEST_Z, _LARGEST_Z + _BIN / 2, _BIN)
-    bins = np.rint((np.clip(z, -_LARGEST_Z, _LARGEST_Z) + _LARGEST_Z) / _BIN).astype(np.intp)
-    cells = bins + len(grid) * np.arange(z.shape[1])
-    counts = np.bincount(cells.ravel(), minlength=len(grid) * z.shape[1]).reshape(-1, len(grid))
-    means = np.concatenate([[0], _SHIFTS, -_SHIFTS])[:, None]
-    spreads = np.hypot(1, means / 6)  # wide enough to meet the next shift
-    densities = np.exp(-0.5 * ((grid - means) / spreads) ** 2) / spreads
-    shares = np.ones((z.shape[1], len(means)))
-    shares[:, 0] = len(z)
-    for _ in range(_EM_STEPS):
-        shares *= (counts / (shares @ densities)) @ densities.T
-        shares[:, 0] += _NULL_GENES
-        shares += 1e-12
-    return (shares[:, :1] * densities[0] / (shares @ densities)).ravel()[cells]
-
-
-def list_fdr(chances: np.ndarray, specific: np.ndarray) -> np.ndarray:
-    """The least false discovery rate at which each gene is on its factor's list; 1 for never.
-
-    A list takes the specific genes that are likelier real than not, in order of their local FDR,
-    and its rate is the mean of those. One or two genes make no list.
-    """
-    rates = np.ones(chances.shape)
-    for k, column in enumerate(chances.T):
-        genes = np.flatnonzero(specific[:, k] & (column < 0.5))
-        if len(genes) >= FEWEST_GENES:
-            rising = np.sort(column[genes]).astype(float)
-            means = np.cumsum(rising) / np.arange(1, len(genes) + 1)
-            sizes = np.searchsorted(rising, column[genes], side="right")
-            rates[genes, k] = means[np.maximum(sizes, FEWEST_GENES) - 1]
-    return rates
+class _Geometry(NamedTuple):
+    purity: np.ndarray  # genes x factors: the cosine between a gene's loadings and one factor
+    profiles: np.ndarray  # of the genes, shorter than 1 by their noise
+    cores: np.ndarray  # of the factors: the mean profile of their purest genes, of length 1
 
 
 def is_specific(found: Regression) -> np.ndarray:
-    """Genes x factors: whether the gene resembles the programme's core, or is mostly made of it."""
-    loadings = found.loadings / np.maximum(np.linalg.norm(found.loadings, axis=0), 1e-150)
-    alike = affinity(found, loadings) * np.sign(loadings) > _LEAST_AFFINITY
-    return found.clear & (alike | _dominates(loadings))
+    """Genes x factors: the likely loadings that make a gene a member."""
+    purity, profiles, cores = _geometry(found)
+    likeness = (profiles @ cores.T) * np.sign(purity)
+    outstanding = _stands_out(found.loadings) & (likeness > _SOMEWHAT_ALIKE)
+    return found.likely & ((likeness > _ALIKE) | outstanding | _dominates(purity))
 
 
-def affinity(found: Regression, loadings: np.ndarray) -> np.ndarray:
-    """Each gene's correlation with each programme's core, with strong patterns toned down.
+def merged_loadings(found: Regression) -> np.ndarray:
+    """The sparse loadings, with two factors joined if each one's core would belong to the other."""
+    loadings = found.sparse_loadings() * np.linalg.norm(found.scores, axis=0)
+    cores = _geometry(found).cores
+    likeness = np.triu(cores @ cores.T, 1)
+    pairs = np.argwhere(np.abs(likeness) > _ALIKE)
+    joined, kept = np.zeros(len(cores), bool), np.ones(len(cores), bool)
+    for first, second in pairs[np.argsort(-np.abs(likeness[tuple(pairs.T)]), kind="stable")]:
+        if not joined[[first, second]].any():
+            loadings[:, first] += np.sign(likeness[first, second]) * loadings[:, second]
+            joined[[first, second]], kept[second] = True, False
+    return loadings[:, kept]
+
+
+def _geometry(found: Regression) -> _Geometry:
+    """A profile is a gene's fitted values, with the strong principal components toned down.
 
     Plain correlation is ruled by the few strongest patterns, under which all genes look alike.
-    Here a principal component counts by a low power of its strength.
     """
     coordinates = found.span.genes
     squares, axes = np.linalg.eigh(coordinates.T @ coordinates)
-    squares = np.maximum(squares, 1e-14 * squares.max(initial=0))
-    profiles = unit_rows(coordinates @ (axes * squares ** ((_TEMPERING - 1) / 2)))
-    purity = unit_rows(loadings) * found.clear
-    core = np.abs(purity) * purity
-    core *= np.abs(core)
-    return profiles @ unit_rows(core.T @ profiles).T
+    gains = np.maximum(squares, 1e-14 * squares.max(initial=0)) ** ((_TEMPERING - 1) / 2)
+    profiles = coordinates @ (axes * gains)
+    lengths = np.einsum("gk,gk->g", profiles, profiles) + found.noise * (gains @ gains)
+    profiles /= np.sqrt(lengths)[:, None]
+    purity = unit_rows(unit_rows(found.loadings.T).T)
+    weights = purity * np.abs(purity) * found.likely
+    weights *= np.abs(weights)  # the signed fourth power
+    return _Geometry(purity, profiles, unit_rows(weights.T @ profiles))
+
+
+def _stands_out(loadings: np.ndarray) -> np.ndarray:
+    sizes = np.abs(loadings)
+    largest = np.partition(sizes, -FEWEST_GENES, axis=0)[-FEWEST_GENES:].mean(axis=0)
+    return sizes > np.maximum(_OUTSTANDING_SDS * robust_sd(sizes), _OUTSTANDING_SHARE * largest)
 
 
 def _dominates(loadings: np.ndarray) -> np.ndarray:

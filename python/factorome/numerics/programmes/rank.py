@@ -12,7 +12,7 @@ import numpy as np
 
 from factorome.numerics.programmes.weighted import Components, Study, Weighted
 
-_ROUNDS = 3
+_MOST_ROUNDS = 5
 _BALANCING_STEPS = 3
 _FIRST_LOOK = 50  # components; each later round looks at up to three times the last count
 _LEAST_FREEDOM = 0.05  # a sample with less is all but fitted, and its residual says nothing
@@ -32,12 +32,13 @@ def find_signal(study: Study, most: int, rng: np.random.Generator) -> Signal:
     for _ in range(_BALANCING_STEPS):
         weighted = study.weighted(*_equalising(weighted))
     best, found, look = None, None, _FIRST_LOOK
-    for remaining in reversed(range(_ROUNDS)):
+    for remaining in reversed(range(_MOST_ROUNDS)):
         found = weighted.leading(min(look, most), rng, found)
         above = found.first(_count_above_edge(weighted, found))
-        if best is None or above.rank >= best.components.rank:
+        gain = above.rank - (0 if best is None else best.components.rank)
+        if gain >= 0:
             best = Signal(above, weighted.sample_weights)
-        if not remaining or not above.rank:
+        if not remaining or gain <= 0:
             break
         weighted = study.weighted(*_equalising(weighted.without(above)))
         look = max(_FIRST_LOOK, 3 * above.rank)
@@ -52,7 +53,7 @@ def floored(squares: np.ndarray) -> np.ndarray:
 
 def _equalising(noise: Weighted) -> tuple[np.ndarray, np.ndarray]:
     """New weights for samples and genes, under which this noise is level."""
-    by_gene = 1 / floored(noise.gene_squares())
+    by_gene = 1 / floored(noise.gene_squares)
     freedom = noise.sample_freedom
     variances = floored(noise.sample_squares(by_gene) / np.maximum(freedom, _LEAST_FREEDOM))
     variances = np.where(freedom < _LEAST_FREEDOM, 1, variances / np.median(variances))
@@ -61,7 +62,7 @@ def _equalising(noise: Weighted) -> tuple[np.ndarray, np.ndarray]:
 
 def _count_above_edge(weighted: Weighted, found: Components) -> int:
     genes = weighted.matrix.shape[1]
-    columns, rows = weighted.gene_squares(), weighted.sample_squares(np.ones(genes))
+    columns, rows = weighted.gene_squares, weighted.sample_squares(np.ones(genes))
     freedom = weighted.sample_freedom
     for k, strength in enumerate(found.strengths):
         longest_row = np.max(rows / np.maximum(freedom, _LEAST_FREEDOM), initial=0) / (

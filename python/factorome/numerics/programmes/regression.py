@@ -5,57 +5,81 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from factorome.numerics.programmes.local_fdr import FEWEST_GENES, local_fdr
 from factorome.numerics.programmes.rank import floored
-from factorome.numerics.programmes.small import FEWEST_GENES
 from factorome.numerics.programmes.weighted import Components, Weighted
 
-_CLEAR = 3.0  # standard errors
+_MOST_LEVERAGE = 0.9
 
 
 class Regression(NamedTuple):
-    """Genes x factors: least-squares ``loadings``, and their ``z``, standard normal in noise."""
+    """Every gene on the ``scores``. Tables of genes are genes x factors."""
 
-    loadings: np.ndarray
-    z: np.ndarray
+    scores: np.ndarray
     span: Components  # of the scores
+    loadings: np.ndarray
+    z: np.ndarray  # standard normal where the true loading is zero
+    local_fdr: np.ndarray
+    noise: np.ndarray  # each gene's residual variance
 
     @property
-    def clear(self) -> np.ndarray:
-        """Which loadings stand clear of their standard error."""
-        return np.abs(self.z) > _CLEAR
+    def likely(self) -> np.ndarray:
+        """Which loadings are likelier real than not."""
+        return self.local_fdr < 0.5
 
     def sparse_loadings(self) -> np.ndarray:
-        """Zero where a loading is not clear of its error. A factor with no genes is left dense."""
-        clear = self.clear
-        return self.loadings * (clear | (clear.sum(axis=0) < FEWEST_GENES))
+        """The likely loadings, times their probability. A factor with no genes is left dense."""
+        likely = self.likely
+        shares = np.where(likely.sum(axis=0) < FEWEST_GENES, 1, likely * (1 - self.local_fdr))
+        return self.loadings * shares
+
+
+def scoring_weights(loadings: np.ndarray) -> np.ndarray:
+    """What to multiply the data by, for each sample's least-squares scores."""
+    return loadings @ np.linalg.pinv(loadings.T @ loadings, rcond=1e-12, hermitian=True)
 
 
 def regress(
-    weighted: Weighted, squares: np.ndarray, scores: np.ndarray, missing: np.ndarray | None
+    weighted: Weighted, scoring: np.ndarray, missing: np.ndarray | None, *, robust: bool = False
 ) -> Regression:
-    """``squares`` are the genes' sums of squares. Missing values add no certainty."""
+    """Regress the genes on the scores ``weighted @ scoring``.
+
+    A gene's own noise is part of the scores, and would vouch for it, so that part is taken off its
+    loadings and added to its noise. Missing values add no certainty. ``robust`` errors also hold
+    where a gene is noisier in the samples that carry a factor.
+    """
+    scores = weighted.times(scoring)
     basis, triangle = np.linalg.qr(scores)
     inverse = np.linalg.pinv(triangle)
     span = weighted.along(basis)
     loadings = span.genes @ inverse.T
+    covariance = inverse @ inverse.T
+    contrasts = basis @ inverse.T  # the loadings are the data times these
+
+    squares = floored(weighted.gene_squares - np.einsum("gk,gk->g", span.genes, span.genes))
+    spared = 1 - np.clip(np.einsum("gk,gk->g", loadings, scoring), 0, _MOST_LEVERAGE)
+    unbiased = loadings - (squares / spared)[:, None] * (scoring @ covariance)
     freedom = np.full(len(squares), float(weighted.freedom - span.rank))
-    information = 1 / np.square(inverse).sum(axis=1)
     if missing is not None:
         freedom = np.maximum(freedom - missing.sum(axis=0), 0)
-        shares = np.square(basis @ inverse.T) * information
-        information = information * np.maximum(1 - missing.T @ shares, 0)
-    residual = floored(squares - np.einsum("gk,gk->g", span.genes, span.genes))
-    variances, freedom = _moderated(residual, freedom)
-    t_squared = np.square(loadings) * information / variances[:, None]
-    # Wallace's normal approximation to Student's t.
-    freedom = np.maximum(freedom, 0.5)[:, None]
-    z = np.sqrt((freedom - 0.5) * np.log1p(t_squared / freedom))
-    return Regression(loadings, np.copysign(z, loadings), span)
+    noise, freedom = _moderated(squares / spared**2, freedom)
+    errors = np.outer(noise, np.diag(covariance))
+    if robust:
+        residual = weighted.without(span)
+        shares = np.square(contrasts) / np.maximum(residual.sample_freedom, 1 - _MOST_LEVERAGE)[:, None]
+        errors = np.maximum(errors, residual.squares_times(shares))
+    if missing is not None:
+        observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
+        errors /= np.maximum(observed, 1e-12)
+    z = _as_normal(unbiased / np.sqrt(errors), freedom[:, None])
+    z[z * loadings < 0] = 0
+    return Regression(scores, span, loadings, z, local_fdr(z), noise)
 
 
-def scores_on(weighted: Weighted, loadings: np.ndarray) -> np.ndarray:
-    """Each sample's least-squares scores."""
-    return weighted.times(loadings) @ np.linalg.pinv(loadings.T @ loadings, hermitian=True)
+def _as_normal(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Wallace's approximation to the normal deviate with the same tail as Student's t."""
+    freedom = np.maximum(freedom, 0.5)
+    return np.copysign(np.sqrt((freedom - 0.5) * np.log1p(t * t / freedom)), t)
 
 
 def _moderated(squares: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

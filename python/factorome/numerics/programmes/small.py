@@ -7,9 +7,9 @@ no group of its size would be so coherent by chance, among all that the genes ca
 import numpy as np
 from scipy import special
 
+from factorome.numerics.programmes.local_fdr import FEWEST_GENES
 from factorome.numerics.programmes.weighted import Weighted, unit_rows
 
-FEWEST_GENES = 3
 _CANDIDATES = 2000
 _NEIGHBOURS = 7
 _LEVEL = 0.001  # the chance of any group in noise
@@ -17,22 +17,22 @@ _JITTER = 0.25  # in SDs of a gene
 
 
 def small_programmes(
-    residual: Weighted, priority: np.ndarray, most: int, rng: np.random.Generator
+    residual: Weighted, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Samples x programmes: up to ``most`` scores, from the genes of highest ``priority``."""
+    """Genes x programmes: the signs of up to ``most`` groups, among the most variable genes."""
     samples, genes = residual.matrix.shape
     # With more samples than genes, the spectrum shows a handful of genes as well as this does.
     if most < 1 or samples >= genes or genes <= _NEIGHBOURS:
-        return np.empty((samples, 0))
-    candidates = np.sort(np.argsort(-priority, kind="stable")[:_CANDIDATES])
+        return np.empty((genes, 0))
+    candidates = np.sort(np.argsort(-residual.gene_squares, kind="stable")[:_CANDIDATES])
     values = unit_rows(residual.matrix.to_dense(np.float32, candidates).T)
     normal = _normal_scores(values, residual.removed.astype(np.float32), rng)
     groups = _neighbourhoods(normal)
     evidence, sizes = _evidence(normal, groups, residual.freedom, genes)
-    scores: list[np.ndarray] = []
+    found: list[np.ndarray] = []
     basis = np.empty((0, samples), np.float32)
     for seed in np.argsort(-evidence, kind="stable"):
-        if evidence[seed] < -np.log(_LEVEL) or len(scores) == most:
+        if evidence[seed] < -np.log(_LEVEL) or len(found) == most:
             break
         group = groups[seed, : sizes[seed]]
         signs = np.sign(normal[group] @ normal[seed])
@@ -43,8 +43,8 @@ def small_programmes(
         new = signs @ rest
         if again[0] >= -np.log(_LEVEL) and _is_new(signs @ normal[group], basis):
             basis = np.vstack([basis, new / np.linalg.norm(new)])
-            scores.append(signs @ values[group])
-    return np.array(scores, float).reshape(-1, samples).T
+            found.append(np.bincount(candidates[group], signs, genes))
+    return np.reshape(found, (-1, genes)).T
 
 
 def _is_new(score: np.ndarray, basis: np.ndarray) -> bool:

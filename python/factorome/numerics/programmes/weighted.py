@@ -1,13 +1,14 @@
 """The data with a weight on each sample and each gene. Sparse values stay sparse."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.linalg
 
 from factorome.numerics.matrix import products
-from factorome.numerics.matrix.blocks import Block, BlockMatrix, scale_rows, with_data
+from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, Block, BlockMatrix, scale_rows, with_data
 from factorome.numerics.svd.decompose import decompose
 
 _SPARE_VECTORS = 10
@@ -79,6 +80,7 @@ class Weighted:
         matrix = _kept(replace(whole, block=block), self.n_jobs)
         return replace(self, matrix=matrix, removed=np.hstack([self.removed, components.samples]))
 
+    @cached_property
     def gene_squares(self) -> np.ndarray:
         """Each gene's sum of squares."""
 
@@ -108,6 +110,19 @@ class Weighted:
             return with_data(values, values.data**2) @ by_gene + (left * cross).sum(axis=1)
 
         return np.maximum(products.map_blocks(self.matrix, squares, n_jobs=self.n_jobs), 0)
+
+    def squares_times(self, by_sample: np.ndarray) -> np.ndarray:
+        """``(X ** 2).T @ by_sample``. Sparse values are made dense a few rows at a time."""
+        step = max(1, BLOCK_ENTRIES // self.matrix.shape[1])
+
+        def add(total: np.ndarray, rows: slice, block: Block) -> None:
+            for first in range(0, len(block.left), step):
+                part = slice(first, first + step)
+                values = Block(block.values[part], block.left[part], block.right).to_dense()
+                total += np.square(values).T @ by_sample[rows][part]
+
+        shape = self.matrix.shape[1], by_sample.shape[1]
+        return products.sum_blocks(self.matrix, shape, add, n_jobs=self.n_jobs)
 
     def leading(
         self, rank: int, rng: np.random.Generator, near: Components | None = None
@@ -216,6 +231,11 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Rows of length 1, but for rows of zeros."""
     lengths = np.linalg.norm(matrix, axis=-1, keepdims=True)
     return matrix / np.where(lengths > 0, lengths, 1)
+
+
+def robust_sd(deviations: np.ndarray) -> np.ndarray:
+    """Each column's SD about zero, from its median size."""
+    return 1.4826 * np.median(np.abs(deviations), axis=0)
 
 
 def _kept(matrix: BlockMatrix, n_jobs: int | None) -> BlockMatrix:
