@@ -7,32 +7,35 @@ from factorome.numerics.programmes.weighted import robust_sd
 
 _LEVEL_BINS = 20
 _GENES_PER_BIN = 25
-_LEAST_SIGNAL = 0.2
+_LEAST_SIGNAL = 0.2  # of the loadings' squares, for a factor at the edge of noise
 _NOISY = 2.0  # times the typical sample's noise SD
 _OUTLYING = 3.0  # robust SDs of the logs of all samples' noise
 _MOST_NOISY = 10
 
 
 def follows_depth(solution: Solution, levels: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Which factors are depth: it moves all genes of one expression level alike.
+    """Which factors are depth, which moves all the genes of one expression level alike.
 
-    A factor is depth if the genes' ``levels`` explain most of its loadings; or a quarter of them,
-    if the samples' ``depth`` also explains most of its scores. Scores alone would not do, since a
-    cell type or a treatment can differ in depth.
+    A factor is depth if the genes' ``levels`` explain most of its loadings. It is too if a trend
+    with level explains a quarter of them, and the samples' ``depth`` most of its scores. Scores
+    alone would not do, since a cell type or a large programme can go with depth.
     """
-    weighted, z = solution.weighted, solution.regression.z
+    weighted, found = solution.weighted, solution.regression
+    errors = np.sqrt(np.outer(found.noise, np.diag(np.linalg.pinv(found.scores.T @ found.scores))))
+    t = (found.loadings + np.outer(weighted.gene_weights, found.shift)) / errors
     count = int(np.clip(len(levels) // _GENES_PER_BIN, 1, _LEVEL_BINS))
     bins = np.array_split(np.argsort(levels, kind="stable"), count)
-    explained = sum(len(genes) * z[genes].mean(axis=0) ** 2 for genes in bins) - count
-    total = np.square(z).sum(axis=0)
-    by_chance = (np.sqrt(len(z)) + np.sqrt(weighted.freedom)) ** 2
-    by_level = explained / np.maximum(total - by_chance, _LEAST_SIGNAL * np.maximum(total, len(z)))
+    by_level = sum(len(genes) * t[genes].mean(axis=0) ** 2 for genes in bins) - count
+    by_trend = by_level - len(t) * t.mean(axis=0) ** 2
+    total = np.square(t).sum(axis=0)
+    by_chance = (np.sqrt(len(t)) + np.sqrt(weighted.freedom)) ** 2
+    signal = np.maximum(total - by_chance, _LEAST_SIGNAL * np.maximum(total, len(t)))
 
-    trend = np.vander(depth - depth.mean(), 3)[:, :2] * weighted.sample_weights[:, None]
-    trend -= weighted.removed @ (weighted.removed.T @ trend)
-    fitted = trend @ np.linalg.lstsq(trend, solution.regression.scores)[0]
-    by_depth = np.square(fitted).sum(axis=0) / np.square(solution.regression.scores).sum(axis=0)
-    return (by_level > 0.5) | ((by_level > 0.25) & (by_depth > 0.5))
+    curve = np.vander(depth - depth.mean(), 3)[:, :2] * weighted.sample_weights[:, None]
+    curve -= weighted.removed @ (weighted.removed.T @ curve)
+    fitted = curve @ np.linalg.lstsq(curve, found.scores)[0]
+    with_depth = np.square(fitted).sum(axis=0) > np.square(found.scores).sum(axis=0) / 2
+    return (by_level > signal / 2) | (with_depth & (by_trend > signal / 4))
 
 
 def noisy_samples(noise: np.ndarray) -> np.ndarray:

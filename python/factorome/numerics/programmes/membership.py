@@ -23,7 +23,7 @@ _TEMPERING = 0.25  # the power of its singular value by which a component counts
 
 class _Geometry(NamedTuple):
     purity: np.ndarray  # genes x factors: the cosine between a gene's loadings and one factor
-    profiles: np.ndarray  # of the genes, shorter than 1 by their noise
+    profiles: np.ndarray  # of the genes, of length 1
     cores: np.ndarray  # of the factors: the mean profile of their purest genes, of length 1
 
 
@@ -32,7 +32,8 @@ def is_specific(found: Regression) -> np.ndarray:
     purity, profiles, cores = _geometry(found)
     likeness = (profiles @ cores.T) * np.sign(purity)
     outstanding = _stands_out(found.loadings) & (likeness > _SOMEWHAT_ALIKE)
-    return found.likely & ((likeness > _ALIKE) | outstanding | _dominates(purity))
+    dominant = _dominates(found.loadings * np.linalg.norm(found.scores, axis=0))
+    return found.likely & ((likeness > _ALIKE) | outstanding | dominant)
 
 
 def merged_loadings(found: Regression) -> np.ndarray:
@@ -57,9 +58,7 @@ def _geometry(found: Regression) -> _Geometry:
     coordinates = found.span.genes
     squares, axes = np.linalg.eigh(coordinates.T @ coordinates)
     gains = np.maximum(squares, 1e-14 * squares.max(initial=0)) ** ((_TEMPERING - 1) / 2)
-    profiles = coordinates @ (axes * gains)
-    lengths = np.einsum("gk,gk->g", profiles, profiles) + found.noise * (gains @ gains)
-    profiles /= np.sqrt(lengths)[:, None]
+    profiles = unit_rows(coordinates @ (axes * gains))
     purity = unit_rows(unit_rows(found.loadings.T).T)
     weights = purity * np.abs(purity) * found.likely
     weights *= np.abs(weights)  # the signed fourth power

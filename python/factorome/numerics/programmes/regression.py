@@ -10,6 +10,9 @@ from factorome.numerics.programmes.rank import floored
 from factorome.numerics.programmes.weighted import Components, Weighted
 
 _MOST_LEVERAGE = 0.9
+_SHIFT_GENES = 2000
+_SHIFT_STEPS = 8
+_SHIFT_REACH = 3.0  # standard errors
 
 
 class Regression(NamedTuple):
@@ -18,6 +21,7 @@ class Regression(NamedTuple):
     scores: np.ndarray
     span: Components  # of the scores
     loadings: np.ndarray
+    shift: np.ndarray  # of each factor: what all genes share, unweighted, and the loadings leave out
     z: np.ndarray  # standard normal where the true loading is zero
     local_fdr: np.ndarray
     noise: np.ndarray  # each gene's residual variance
@@ -71,9 +75,28 @@ def regress(
     if missing is not None:
         observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
         errors /= np.maximum(observed, 1e-12)
-    z = _as_normal(unbiased / np.sqrt(errors), freedom[:, None])
+    errors = np.sqrt(errors)
+    shift = _common_shift(unbiased, errors, weighted.gene_weights)
+    loadings -= np.outer(weighted.gene_weights, shift)
+    unbiased -= np.outer(weighted.gene_weights, shift)
+    z = _as_normal(unbiased / errors, freedom[:, None])
     z[z * loadings < 0] = 0
-    return Regression(scores, span, loadings, z, local_fdr(z), noise)
+    return Regression(scores, span, loadings, shift, z, local_fdr(z), noise)
+
+
+def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.ndarray) -> np.ndarray:
+    """The most usual unweighted loading of each factor: the mode nearest to zero.
+
+    A large programme moves the size factors, and so every other gene a little the opposite way.
+    """
+    some = slice(None, None, -(-len(loadings) // _SHIFT_GENES))
+    t, slopes = loadings[some] / errors[some], gene_weights[some, None] / errors[some]
+    t, slopes, shift = t.astype(np.float32), slopes.astype(np.float32), np.zeros(t.shape[1], np.float32)
+    for _ in range(_SHIFT_STEPS):
+        rest = t - slopes * shift
+        near = np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes  # Tukey's biweight
+        shift += (near * rest).sum(axis=0) / np.maximum((near * slopes).sum(axis=0), 1e-30)
+    return shift.astype(float)
 
 
 def _as_normal(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
