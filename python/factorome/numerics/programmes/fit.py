@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from factorome.numerics.programmes.membership import merged_loadings
 from factorome.numerics.programmes.rank import find_signal, floored
@@ -75,7 +76,11 @@ def solve_weighted(
         found = weighted.leading(strong, rng, found)
     room = (rank or 2 * weighted.freedom // 3) - found.rank
     small = small_programmes(weighted.without(found), room, rng)
-    regression = regress(weighted, np.hstack([_rotated(found), small]), study.missing)
+    span = found
+    if small.shape[1]:
+        span = weighted.along(scipy.linalg.orth(np.hstack([found.samples, weighted.times(small)])))
+        span = span.principal()
+    regression = regress(weighted, _rotated(span), study.missing)
     for remaining in reversed(range(_REFINEMENTS if regression.span.rank else 0)):
         loadings = regression.sparse_loadings() if rank else merged_loadings(regression)
         scoring = scoring_weights(loadings)

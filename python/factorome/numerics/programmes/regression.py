@@ -21,7 +21,9 @@ class Regression(NamedTuple):
     scores: np.ndarray
     span: Components  # of the scores
     loadings: np.ndarray
-    shift: np.ndarray  # of each factor: what all genes share, unweighted, and the loadings leave out
+    shift: (
+        np.ndarray
+    )  # of each factor: what all genes share, unweighted, and the loadings leave out
     z: np.ndarray  # standard normal where the true loading is zero
     local_fdr: np.ndarray
     noise: np.ndarray  # each gene's residual variance
@@ -70,7 +72,9 @@ def regress(
     errors = np.outer(noise, np.diag(covariance))
     if robust:
         residual = weighted.without(span)
-        shares = np.square(contrasts) / np.maximum(residual.sample_freedom, 1 - _MOST_LEVERAGE)[:, None]
+        shares = (
+            np.square(contrasts) / np.maximum(residual.sample_freedom, 1 - _MOST_LEVERAGE)[:, None]
+        )
         errors = np.maximum(errors, residual.squares_times(shares))
     if missing is not None:
         observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
@@ -91,10 +95,16 @@ def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.nda
     """
     some = slice(None, None, -(-len(loadings) // _SHIFT_GENES))
     t, slopes = loadings[some] / errors[some], gene_weights[some, None] / errors[some]
-    t, slopes, shift = t.astype(np.float32), slopes.astype(np.float32), np.zeros(t.shape[1], np.float32)
+    t, slopes, shift = (
+        t.astype(np.float32),
+        slopes.astype(np.float32),
+        np.zeros(t.shape[1], np.float32),
+    )
     for _ in range(_SHIFT_STEPS):
         rest = t - slopes * shift
-        near = np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes  # Tukey's biweight
+        near = (
+            np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes
+        )  # Tukey's biweight
         shift += (near * rest).sum(axis=0) / np.maximum((near * slopes).sum(axis=0), 1e-30)
     return shift.astype(float)
 

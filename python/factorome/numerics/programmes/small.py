@@ -16,9 +16,7 @@ _LEVEL = 0.001  # the chance of any group in noise
 _JITTER = 0.25  # in SDs of a gene
 
 
-def small_programmes(
-    residual: Weighted, most: int, rng: np.random.Generator
-) -> np.ndarray:
+def small_programmes(residual: Weighted, most: int, rng: np.random.Generator) -> np.ndarray:
     """Genes x programmes: the signs of up to ``most`` groups, among the most variable genes."""
     samples, genes = residual.matrix.shape
     # With more samples than genes, the spectrum shows a handful of genes as well as this does.

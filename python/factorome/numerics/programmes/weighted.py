@@ -8,7 +8,13 @@ import numpy as np
 import scipy.linalg
 
 from factorome.numerics.matrix import products
-from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, Block, BlockMatrix, scale_rows, with_data
+from factorome.numerics.matrix.blocks import (
+    BLOCK_ENTRIES,
+    Block,
+    BlockMatrix,
+    scale_rows,
+    with_data,
+)
 from factorome.numerics.svd.decompose import decompose
 
 _SPARE_VECTORS = 10
@@ -30,6 +36,12 @@ class Components(NamedTuple):
     def strengths(self) -> np.ndarray:
         """The singular values."""
         return np.linalg.norm(self.genes, axis=0)
+
+    def principal(self) -> "Components":
+        """The principal components within the same span."""
+        squares, turn = np.linalg.eigh(self.genes.T @ self.genes)
+        turn = turn[:, squares > 1e-13 * squares.max(initial=0)][:, ::-1]
+        return Components(self.samples @ turn, self.genes @ turn)
 
     def first(self, count: int) -> "Components":
         return Components(self.samples[:, :count], self.genes[:, :count])
@@ -143,10 +155,7 @@ class Weighted:
             basis[:, : min(near.rank, rank)] = near.samples[:, :rank]
         for _ in range(_POWER_STEPS + (near is None)):
             basis = np.linalg.qr(self.times(self.along(basis).genes))[0]
-        genes = self.along(basis).genes
-        squares, turn = np.linalg.eigh(genes.T @ genes)
-        turn = turn[:, squares > 1e-13 * squares[-1]][:, ::-1][:, :rank]
-        return Components(basis @ turn, genes @ turn)
+        return self.along(basis).principal().first(rank)
 
 
 @dataclass(frozen=True)
