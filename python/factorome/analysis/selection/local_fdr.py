@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from factorome.analysis.selection.effects import log2_effects
 from factorome.model.contract import ByLocalFdr
 from factorome.model.factorization import Factorization
 from factorome.numerics.programmes.local_fdr import list_fdr
@@ -17,6 +18,7 @@ def select_by_local_fdr(
     columns = {
         "selected": list_fdr(chances, specific) <= fdr,
         "loading": fit.loadings[names].to_numpy(float),
+        "effect": log2_effects(fit, names),
         "local_fdr": chances,
         "specific": specific,
     }

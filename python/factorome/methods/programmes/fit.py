@@ -15,7 +15,7 @@ from factorome.model.seeds import as_seed
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.programmes.fit import solve
 from factorome.numerics.programmes.stability import stability
-from factorome.numerics.programmes.weighted import Study
+from factorome.numerics.programmes.study import Study
 from factorome.numerics.validation.splits import Halves
 from factorome.preprocess.prepare import Preprocess
 
@@ -44,7 +44,7 @@ def programmes(
         Sparse values stay sparse, and a backed AnnData is read block by block.
     modes
         The columns of the sample table that make the design, such as ``["subject", "hour"]``.
-        Subjects are counted and resampled whole. The programmes are found without these labels.
+        Samples of one subject are not taken as independent, and are resampled together.
     rank
         The number of factors. By default, all that rise above noise, up to half the samples or 200.
     splits
@@ -55,7 +55,7 @@ def programmes(
         ``"auto"`` normalises counts and centres the genes: within each species, and within each
         cell type if that is one of the ``modes``.
     rng, n_jobs
-        The seed, and the number of threads, which does not change the result.
+        The seed of the splits, and the number of threads. Neither changes the programmes.
 
     Returns
     -------
@@ -76,15 +76,14 @@ def programmes(
     """
     rank = None if rank is None else whole_number(rank, "rank")
     splits, seed = whole_number(splits, "splits", least=0), as_seed(rng)
-    generator = np.random.default_rng(seed)
     with blas_threads(1):
         given = read_input(
             data, modes, layer=layer, mask_var=mask_var, preprocess=preprocess, n_jobs=n_jobs
         )
         _check_rank(rank, given.study)
-        solution, noise = solve(given.study, rank, generator)
-        halves = Halves.of_units(given.subjects, given.strata, splits, [seed])
-        recurrence = stability(solution, halves, generator)
+        solution, noise = solve(given.study, rank)
+        halves = Halves.of_units(given.study.subjects, given.strata, splits, [seed])
+        recurrence = stability(solution, halves)
         parameters = {"modes": list(given.design.modes), "rank": rank, "splits": splits}
         return with_profiles(as_factorization(given, solution, noise, recurrence, parameters, seed))
 

@@ -14,9 +14,8 @@ from factorome.model.grid import with_modes
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.model.roles import Role
-from factorome.numerics.matrix.blocks import Block, BlockMatrix, dense
 from factorome.numerics.matrix.moments import profile
-from factorome.numerics.programmes.weighted import Study
+from factorome.numerics.programmes.study import Study
 from factorome.numerics.validation.splits import FEWEST_LEVELS
 from factorome.preprocess.baselines import with_baselines
 from factorome.preprocess.covariates import design_matrix, group_codes
@@ -33,7 +32,6 @@ class Input:
     prepared: Prepared
     design: Design
     study: Study
-    subjects: np.ndarray  # a code for each sample; its own, where no subjects are known
     strata: np.ndarray  # the groups, such as species, that each half of the subjects should hold
     levels: np.ndarray  # each gene's mean, as given
     depth: np.ndarray  # of each sample, on a log scale
@@ -62,13 +60,13 @@ def read_input(
             f"Keep fewer genes with {Option('top_genes')}.",
         )
     offsets = design_matrix(samples, record["within"], record["remove"]).toarray()
-    study = Study.of(prepared.matrix, offsets, has_missing=prepared.has_missing, n_jobs=n_jobs)
+    subjects = _subjects(prepared, design)
+    study = Study.of(
+        prepared.matrix, offsets, subjects, has_missing=prepared.has_missing, n_jobs=n_jobs
+    )
     _check_size(study)
     strata = group_codes(samples, record["within"])
-    subjects = _subjects(prepared, design)
-    return Input(
-        prepared, design, study, subjects, strata, *_levels_and_depth(expression, prepared)
-    )
+    return Input(prepared, design, study, strata, *_levels_and_depth(expression, prepared))
 
 
 def _check_size(study: Study) -> None:
@@ -96,17 +94,9 @@ def _subjects(prepared: Prepared, design: Design) -> np.ndarray:
 
 
 def _levels_and_depth(expression: Expression, prepared: Prepared) -> tuple[np.ndarray, np.ndarray]:
-    """Depth is a sample's total of counts, or else the number of genes that it detects."""
+    """Depth is a sample's total: its logarithm, unless the values are logarithms already."""
     seen = profile(expression.values)
     levels = seen.total[0] / np.maximum(len(expression.samples) - seen.missing[0], 1)
-    depth = seen.sample_detected.astype(float)
-    if prepared.record["linear"]:
-        depth = np.concatenate([_totals(block) for _, block in BlockMatrix.of(expression.values)])
     genes = expression.genes.index.get_indexer(prepared.genes.index)
-    samples = expression.samples.index.get_indexer(prepared.samples.index)
-    return levels[genes], np.log1p(depth[samples])
-
-
-def _totals(block: Block) -> np.ndarray:
-    totals = block.values.sum(axis=1, dtype=float)
-    return np.nansum(dense(block.values), axis=1) if np.isnan(totals).any() else totals
+    depth = seen.sample_total[expression.samples.index.get_indexer(prepared.samples.index)]
+    return levels[genes], np.log1p(np.maximum(depth, 0)) if prepared.record["linear"] else depth

@@ -15,7 +15,12 @@ from factorome.model.factorization import (
     rests_on_one_sample,
 )
 from factorome.numerics.matrix.least_squares import sample_scores
-from factorome.numerics.programmes.artefacts import carriers, follows_depth, noisy_samples
+from factorome.numerics.programmes.artefacts import (
+    carriers,
+    follows_depth,
+    noisy_samples,
+    shifts_all_genes,
+)
 from factorome.numerics.programmes.fit import Solution
 from factorome.numerics.programmes.local_fdr import DEFAULT_FDR, list_fdr
 from factorome.numerics.programmes.membership import is_specific
@@ -64,6 +69,8 @@ def as_factorization(
     variance = np.minimum((len(scores) - 1) * np.square(loadings).sum(axis=0) / total, 1)
     n_genes = (list_fdr(chances, specific) <= DEFAULT_FDR).sum(axis=0)
     labels[above_noise & (n_genes == 0)] = DIFFUSE_LABEL
+    shifts = (labels == DIFFUSE_LABEL) & padded(shifts_all_genes(solution), False)
+    labels[shifts], above_noise[shifts] = DEPTH_LABEL, False
     stability = padded(stability, np.nan)
     factors = {
         "variance": variance,
@@ -73,7 +80,7 @@ def as_factorization(
         "unstable": stability < STABLE_FMS,
         "n_genes": n_genes,
         "n_samples": carriers(scores, np.arange(len(scores))),
-        "n_subjects": carriers(scores, given.subjects),
+        "n_subjects": carriers(scores, given.study.subjects),
     }
     order = np.lexsort((-variance, ~above_noise, n_genes == 0))
 
@@ -89,7 +96,7 @@ def as_factorization(
         loadings[:, order],
         scores[:, order],
         factors={name: values[order] for name, values in factors.items()},
-        info=_info(solution, np.count_nonzero(n_genes), parameters, seed),
+        info=_info(solution, int(np.count_nonzero(n_genes)), parameters, seed),
         records=records,
         design=given.design,
     )

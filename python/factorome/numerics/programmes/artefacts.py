@@ -1,9 +1,10 @@
 """Signs that a factor is technical, and how widely a factor is carried."""
 
 import numpy as np
+import scipy.linalg
 
 from factorome.numerics.programmes.fit import Solution
-from factorome.numerics.programmes.weighted import robust_sd
+from factorome.numerics.programmes.weighted import robust_sd, unit_rows
 
 _LEVEL_BINS = 20
 _GENES_PER_BIN = 25
@@ -14,28 +15,30 @@ _MOST_NOISY = 10
 
 
 def follows_depth(solution: Solution, levels: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Which factors are depth, which moves all the genes of one expression level alike.
+    """Which factors are depth, which moves genes according to how highly they are expressed.
 
-    A factor is depth if the genes' ``levels`` explain most of its loadings. It is too if a trend
-    with level explains a quarter of them, and the samples' ``depth`` most of its scores. Scores
-    alone would not do, since a cell type or a large programme can go with depth.
+    A factor is depth if the genes' ``levels`` explain most of its loadings; or a quarter of them,
+    if the samples' ``depth`` also explains most of its scores. Scores alone would not do, since a
+    cell type or a large programme can go with depth.
     """
     weighted, found = solution.weighted, solution.regression
-    errors = np.sqrt(np.outer(found.noise, np.diag(np.linalg.pinv(found.scores.T @ found.scores))))
-    t = (found.loadings + np.outer(weighted.gene_weights, found.shift)) / errors
+    z = found.z - found.z.mean(axis=0)
     count = int(np.clip(len(levels) // _GENES_PER_BIN, 1, _LEVEL_BINS))
     bins = np.array_split(np.argsort(levels, kind="stable"), count)
-    by_level = sum(len(genes) * t[genes].mean(axis=0) ** 2 for genes in bins) - count
-    by_trend = by_level - len(t) * t.mean(axis=0) ** 2
-    total = np.square(t).sum(axis=0)
-    by_chance = (np.sqrt(len(t)) + np.sqrt(weighted.freedom)) ** 2
-    signal = np.maximum(total - by_chance, _LEAST_SIGNAL * np.maximum(total, len(t)))
+    explained = sum(len(genes) * z[genes].mean(axis=0) ** 2 for genes in bins) - count
+    total = np.square(z).sum(axis=0)
+    by_level = explained / np.maximum(total - len(z), _LEAST_SIGNAL * len(z))
 
-    curve = np.vander(depth - depth.mean(), 3)[:, :2] * weighted.sample_weights[:, None]
-    curve -= weighted.removed @ (weighted.removed.T @ curve)
-    fitted = curve @ np.linalg.lstsq(curve, found.scores)[0]
-    with_depth = np.square(fitted).sum(axis=0) > np.square(found.scores).sum(axis=0) / 2
-    return (by_level > signal / 2) | (with_depth & (by_trend > signal / 4))
+    curve = np.vander(depth - depth.mean(), 4)[:, :3] * weighted.sample_weights[:, None]
+    curve = scipy.linalg.orth(curve - weighted.removed @ (weighted.removed.T @ curve))
+    by_depth = np.square(unit_rows(found.scores.T) @ curve).sum(axis=1)
+    return (by_level > 1 / 2) | ((by_level > 1 / 4) & (by_depth > 1 / 2))
+
+
+def shifts_all_genes(solution: Solution) -> np.ndarray:
+    """Which factors move all genes alike by more than they move them apart."""
+    weights, found = solution.weighted.gene_weights, solution.regression
+    return found.shift**2 * (weights @ weights) > np.square(found.loadings).sum(axis=0)
 
 
 def noisy_samples(noise: np.ndarray) -> np.ndarray:

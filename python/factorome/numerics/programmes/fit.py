@@ -10,7 +10,8 @@ from factorome.numerics.programmes.rank import find_signal, floored
 from factorome.numerics.programmes.regression import Regression, regress, scoring_weights
 from factorome.numerics.programmes.rotation import sparse_rotation
 from factorome.numerics.programmes.small import small_programmes
-from factorome.numerics.programmes.weighted import Components, Study, Weighted
+from factorome.numerics.programmes.study import Study
+from factorome.numerics.programmes.weighted import Components, Weighted
 
 MOST_FACTORS = 200
 _GENES_PER_FACTOR = 5
@@ -35,17 +36,17 @@ class Solution(NamedTuple):
         return self.weighted.along(indicators - span @ span[samples].T).genes
 
 
-def solve(study: Study, rank: int | None, rng: np.random.Generator) -> tuple[Solution, np.ndarray]:
+def solve(study: Study, rank: int | None) -> tuple[Solution, np.ndarray]:
     """Fit ``rank`` factors, or as many as rise above noise. Also gives each sample's noise SD."""
     most = rank or largest_rank(study)
-    signal = find_signal(study, most, rng)
+    signal = find_signal(study, most)
     noise = np.median(signal.sample_weights) / signal.sample_weights
     # No sample counts for more than the typical one: a quiet sample is no more informative.
     sample_weights = 1 / np.maximum(noise, 1)
-    gene_weights = _gene_weights(study, sample_weights, signal.components, rng)
+    gene_weights = _gene_weights(study, sample_weights, signal.components)
     weights = sample_weights, gene_weights
     solution = solve_weighted(
-        study, weights, signal.components.rank, rng, near=signal.components, rank=rank, robust=True
+        study, weights, signal.components.rank, near=signal.components, rank=rank, robust=True
     )
     return solution, noise
 
@@ -61,7 +62,6 @@ def solve_weighted(
     study: Study,
     weights: tuple[np.ndarray, np.ndarray],
     strong: int,
-    rng: np.random.Generator,
     *,
     near: Components | None = None,
     rank: int | None = None,
@@ -69,13 +69,13 @@ def solve_weighted(
 ) -> Solution:
     """Fit ``strong`` factors, and any small programmes. A ``rank`` is filled up with noise."""
     weighted = study.weighted(*weights)
-    found = weighted.leading(strong, rng, near)
+    found = weighted.leading(strong, near)
     for _ in range(0 if study.missing is None or not strong else _FILLINGS):
         study = study.filled(weighted, found)
         weighted = study.weighted(*weights)
-        found = weighted.leading(strong, rng, found)
+        found = weighted.leading(strong, found)
     room = (rank or 2 * weighted.freedom // 3) - found.rank
-    small = small_programmes(weighted.without(found), room, rng)
+    small = small_programmes(weighted.without(found), room)
     span = found
     if small.shape[1]:
         span = weighted.along(scipy.linalg.orth(np.hstack([found.samples, weighted.times(small)])))
@@ -87,7 +87,7 @@ def solve_weighted(
         regression = regress(weighted, scoring, study.missing, robust=robust and not remaining)
     real = regression.span.rank
     if rank and real < rank:
-        rest = weighted.without(regression.span).leading(rank - real, rng)
+        rest = weighted.without(regression.span).leading(rank - real)
         padded = np.hstack([regression.sparse_loadings(), _rotated(rest)])
         regression = regress(weighted, scoring_weights(padded), study.missing, robust=robust)
     above_noise = np.arange(regression.span.rank) < real
@@ -99,9 +99,7 @@ def _rotated(found: Components) -> np.ndarray:
     return vectors @ sparse_rotation(vectors)
 
 
-def _gene_weights(
-    study: Study, sample_weights: np.ndarray, signal: Components, rng: np.random.Generator
-) -> np.ndarray:
+def _gene_weights(study: Study, sample_weights: np.ndarray, signal: Components) -> np.ndarray:
     """One over each gene's noise, to which the typical noise is added so that none dominates.
 
     Noise is what the leading components leave. For those, genes are divided by the square root of
@@ -112,7 +110,7 @@ def _gene_weights(
     variances = floored(plain.gene_squares) / plain.freedom
     del plain
     weighted = study.weighted(sample_weights, variances**-0.25)
-    found = weighted.leading(signal.rank, rng, signal)
+    found = weighted.leading(signal.rank, signal)
     left = variances - np.square(found.genes).sum(axis=1) * np.sqrt(variances) / weighted.freedom
     # A gene that makes a component by itself has explained nothing.
     leverage = np.square(found.genes / found.strengths).sum(axis=1)

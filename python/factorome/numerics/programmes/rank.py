@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factorome.numerics.programmes.weighted import Components, Study, Weighted
+from factorome.numerics.programmes.study import Study
+from factorome.numerics.programmes.weighted import Components, Weighted
 
 _MOST_ROUNDS = 5
 _BALANCING_STEPS = 3
@@ -26,14 +27,14 @@ class Signal(NamedTuple):
     sample_weights: np.ndarray
 
 
-def find_signal(study: Study, most: int, rng: np.random.Generator) -> Signal:
+def find_signal(study: Study, most: int) -> Signal:
     """Up to ``most`` components."""
     weighted = study.unweighted()
     for _ in range(_BALANCING_STEPS):
         weighted = study.weighted(*_equalising(weighted))
     best, found, look = None, None, _FIRST_LOOK
     for remaining in reversed(range(_MOST_ROUNDS)):
-        found = weighted.leading(min(look, most), rng, found)
+        found = weighted.leading(min(look, most), found)
         above = found.first(_count_above_edge(weighted, found))
         gain = above.rank - (0 if best is None else best.components.rank)
         if gain >= 0:

@@ -7,10 +7,11 @@ from scipy import optimize, special
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES, local_fdr
 from factorome.numerics.programmes.rank import floored
-from factorome.numerics.programmes.weighted import Components, Weighted
+from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
 
 _MOST_LEVERAGE = 0.9
-_SHIFT_GENES = 2000
+_MOST_PRIOR_FREEDOM = 20
+_SHIFT_GENES = 1000
 _SHIFT_STEPS = 8
 _SHIFT_REACH = 3.0  # standard errors
 
@@ -68,14 +69,12 @@ def regress(
     freedom = np.full(len(squares), float(weighted.freedom - span.rank))
     if missing is not None:
         freedom = np.maximum(freedom - missing.sum(axis=0), 0)
-    noise, freedom = _moderated(squares / spared**2, freedom)
+    weights = np.square(weighted.gene_weights)
+    noise, total_freedom = _moderated(squares / spared**2 / weights, freedom)
+    noise *= weights
     errors = np.outer(noise, np.diag(covariance))
     if robust:
-        residual = weighted.without(span)
-        shares = (
-            np.square(contrasts) / np.maximum(residual.sample_freedom, 1 - _MOST_LEVERAGE)[:, None]
-        )
-        errors = np.maximum(errors, residual.squares_times(shares))
+        errors *= _unevenness(weighted.without(span), contrasts)
     if missing is not None:
         observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
         errors /= np.maximum(observed, 1e-12)
@@ -83,9 +82,18 @@ def regress(
     shift = _common_shift(unbiased, errors, weighted.gene_weights)
     loadings -= np.outer(weighted.gene_weights, shift)
     unbiased -= np.outer(weighted.gene_weights, shift)
-    z = _as_normal(unbiased / errors, freedom[:, None])
+    z = _as_normal(unbiased / errors, total_freedom[:, None])
     z[z * loadings < 0] = 0
     return Regression(scores, span, loadings, shift, z, local_fdr(z), noise)
+
+
+def _unevenness(residual: Weighted, contrasts: np.ndarray) -> np.ndarray:
+    """How many times noisier each gene is in the samples that decide each loading; at least 1."""
+    freedom = np.maximum(residual.sample_freedom, 1 - _MOST_LEVERAGE)[:, None]
+    shares = np.square(unit_rows(contrasts.T).T)
+    even = np.full((len(shares), 1), 1 / len(shares))
+    variances = residual.squares_times(np.hstack([shares, even]) / freedom)
+    return np.maximum(variances[:, :-1] / floored(variances[:, -1])[:, None], 1)
 
 
 def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.ndarray) -> np.ndarray:
@@ -95,18 +103,12 @@ def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.nda
     """
     some = slice(None, None, -(-len(loadings) // _SHIFT_GENES))
     t, slopes = loadings[some] / errors[some], gene_weights[some, None] / errors[some]
-    t, slopes, shift = (
-        t.astype(np.float32),
-        slopes.astype(np.float32),
-        np.zeros(t.shape[1], np.float32),
-    )
+    shift = np.zeros(t.shape[1])
     for _ in range(_SHIFT_STEPS):
         rest = t - slopes * shift
-        near = (
-            np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes
-        )  # Tukey's biweight
-        shift += (near * rest).sum(axis=0) / np.maximum((near * slopes).sum(axis=0), 1e-30)
-    return shift.astype(float)
+        near = np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes  # biweights
+        shift += (near * rest).sum(axis=0) / np.maximum((near * slopes).sum(axis=0), 1e-300)
+    return shift
 
 
 def _as_normal(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
@@ -124,8 +126,7 @@ def _moderated(squares: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np
     logs = np.log(squares[known] / 2) - special.digamma(half)
     distinct, which = np.unique(half, return_inverse=True)
     excess = logs.var(ddof=1) - special.polygamma(1, distinct)[which].mean()
-    # The prior counts for no more than a gene's own data, since the weights already level them.
-    low, high = 1e-3, half.max()
+    low, high = 1e-4, _MOST_PRIOR_FREEDOM / 2
     gap = lambda prior: special.polygamma(1, prior) - excess  # noqa: E731
     prior = high if gap(high) >= 0 else optimize.brentq(gap, low, high)
     prior_squares = 2 * np.exp(logs.mean() + special.digamma(prior))

@@ -8,23 +8,24 @@ import numpy as np
 from scipy import special
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES
-from factorome.numerics.programmes.weighted import Weighted, unit_rows
+from factorome.numerics.programmes.weighted import Weighted, fixed_generator, unit_rows
 
 _CANDIDATES = 2000
 _NEIGHBOURS = 7
+_LEAST_FREEDOM = 8  # fewer samples have so few orders that many genes share one
 _LEVEL = 0.001  # the chance of any group in noise
 _JITTER = 0.25  # in SDs of a gene
 
 
-def small_programmes(residual: Weighted, most: int, rng: np.random.Generator) -> np.ndarray:
+def small_programmes(residual: Weighted, most: int) -> np.ndarray:
     """Genes x programmes: the signs of up to ``most`` groups, among the most variable genes."""
     samples, genes = residual.matrix.shape
     # With more samples than genes, the spectrum shows a handful of genes as well as this does.
-    if most < 1 or samples >= genes or genes <= _NEIGHBOURS:
+    if most < 1 or samples >= genes or residual.freedom < _LEAST_FREEDOM:
         return np.empty((genes, 0))
     candidates = np.sort(np.argsort(-residual.gene_squares, kind="stable")[:_CANDIDATES])
     values = unit_rows(residual.matrix.to_dense(np.float32, candidates).T)
-    normal = _normal_scores(values, residual.removed.astype(np.float32), rng)
+    normal = _normal_scores(values, residual.removed.astype(np.float32))
     groups = _neighbourhoods(normal)
     evidence, sizes = _evidence(normal, groups, residual.freedom, genes)
     found: list[np.ndarray] = []
@@ -50,13 +51,13 @@ def _is_new(score: np.ndarray, basis: np.ndarray) -> bool:
     return bool(np.square(basis @ score).sum() < 0.5 * (score @ score))
 
 
-def _normal_scores(values: np.ndarray, removed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _normal_scores(values: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """Each gene's ranks as normal quantiles, so that outliers and zeros cannot fake coherence.
 
     The jitter breaks the near ties among a rare gene's zeros, which weighting orders alike in all.
     """
     samples = values.shape[1]
-    jitter = rng.standard_normal(values.shape, np.float32) * (_JITTER / samples**0.5)
+    jitter = fixed_generator().standard_normal(values.shape, np.float32) * (_JITTER / samples**0.5)
     quantiles = special.ndtri((np.arange(samples) + 0.5) / samples)
     normal = np.empty(values.shape, np.float32)
     np.put_along_axis(normal, np.argsort(values + jitter, axis=1), quantiles[None], axis=1)

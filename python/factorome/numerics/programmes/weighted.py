@@ -5,14 +5,12 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.linalg
 
 from factorome.numerics.matrix import products
 from factorome.numerics.matrix.blocks import (
     BLOCK_ENTRIES,
     Block,
     BlockMatrix,
-    scale_rows,
     with_data,
 )
 from factorome.numerics.svd.decompose import decompose
@@ -89,7 +87,7 @@ class Weighted:
             rest = Block(values, left, np.vstack([right, components.genes.T]))
             return rest if whole.sparse else Block.plain(rest.to_dense())
 
-        matrix = _kept(replace(whole, block=block), self.n_jobs)
+        matrix = products.held(replace(whole, block=block), n_jobs=self.n_jobs)
         return replace(self, matrix=matrix, removed=np.hstack([self.removed, components.samples]))
 
     @cached_property
@@ -136,9 +134,7 @@ class Weighted:
         shape = self.matrix.shape[1], by_sample.shape[1]
         return products.sum_blocks(self.matrix, shape, add, n_jobs=self.n_jobs)
 
-    def leading(
-        self, rank: int, rng: np.random.Generator, near: Components | None = None
-    ) -> Components:
+    def leading(self, rank: int, near: Components | None = None) -> Components:
         """The leading principal components: fewer than ``rank`` if the data hold no more.
 
         A large matrix gets a few steps of subspace iteration, from ``near`` if that is given.
@@ -146,6 +142,7 @@ class Weighted:
         samples, shorter = self.matrix.shape[0], min(self.matrix.shape)
         if not rank:
             return self.along(np.empty((samples, 0)))
+        rng = fixed_generator()
         if shorter <= _GRAM_SIDE * (rank + _SPARE_VECTORS):
             found = decompose(self.matrix, min(rank, shorter), rng, n_jobs=self.n_jobs)
             exact = Components(found.rows, found.columns * found.values)
@@ -158,82 +155,9 @@ class Weighted:
         return self.along(basis).principal().first(rank)
 
 
-@dataclass(frozen=True)
-class Study:
-    """Preprocessed samples x genes, with no NaN.
-
-    ``offsets`` (samples x terms) are patterns that no programme may follow, such as a constant and
-    the species. ``missing`` marks the values that were filled in.
-    """
-
-    matrix: BlockMatrix
-    offsets: np.ndarray
-    missing: np.ndarray | None
-    n_jobs: int | None
-
-    @classmethod
-    def of(
-        cls, matrix: BlockMatrix, offsets: np.ndarray, *, has_missing: bool, n_jobs: int | None
-    ) -> Self:
-        """Missing values start at their gene's mean."""
-        if not has_missing:
-            return cls(_kept(matrix, n_jobs), offsets, None, n_jobs)
-        values = matrix.to_dense()
-        missing = np.isnan(values)
-        np.copyto(values, np.nanmean(values, axis=0), where=missing)
-        return cls(products.single_block(Block.plain(values)), offsets, missing, n_jobs)
-
-    @property
-    def freedom(self) -> int:
-        """The samples, less the offsets."""
-        return len(self.offsets) - int(np.linalg.matrix_rank(self.offsets))
-
-    def weighted(self, sample_weights: np.ndarray, gene_weights: np.ndarray) -> Weighted:
-        """The offsets are fitted under the weights, so that a noisy sample shifts no other."""
-
-        def block(i: int) -> Block:
-            values, left, right = self.matrix.block(i)
-            weights = sample_weights[self.matrix.slices[i]]
-            if isinstance(values, np.ndarray):
-                scaled = Block(values, left, right).to_dense() * gene_weights
-                scaled *= weights[:, None]
-                return Block.plain(scaled)
-            values = with_data(values, values.data * gene_weights[values.indices])
-            return Block(scale_rows(values, weights), left * weights[:, None], right * gene_weights)
-
-        matrix = _kept(replace(self.matrix, block=block), self.n_jobs)
-        nothing = self.offsets[:, :0]
-        scaled = Weighted(matrix, sample_weights, gene_weights, nothing, self.n_jobs)
-        basis = scipy.linalg.orth(self.offsets * sample_weights[:, None])
-        return scaled.without(scaled.along(basis))
-
-    def unweighted(self) -> Weighted:
-        return self.weighted(*(np.ones(size) for size in self.matrix.shape))
-
-    def filled(self, weighted: Weighted, model: Components) -> Self:
-        """Move the missing values to what these components of ``weighted`` predict."""
-        if self.missing is None:
-            return self
-        error = weighted.without(model).matrix.to_dense()
-        error /= np.outer(weighted.sample_weights, weighted.gene_weights)
-        values = self.matrix.to_dense() - error * self.missing
-        return replace(self, matrix=products.single_block(Block.plain(values)))
-
-    def of_samples(self, chosen: np.ndarray) -> Self:
-        """The samples of a mask."""
-        whole = self.matrix
-        used = [i for i, rows in enumerate(whole.slices) if chosen[rows].any()]
-        before = np.concatenate([[0], np.cumsum(chosen)]).tolist()
-
-        def block(i: int) -> Block:
-            values, left, right = whole.block(used[i])
-            rows = np.flatnonzero(chosen[whole.slices[used[i]]])
-            return Block(values[rows], left[rows], right)
-
-        slices = [slice(before[whole.slices[i].start], before[whole.slices[i].stop]) for i in used]
-        matrix = replace(whole, shape=(before[-1], whole.shape[1]), slices=slices, block=block)
-        missing = None if self.missing is None else self.missing[chosen]
-        return type(self)(_kept(matrix, self.n_jobs), self.offsets[chosen], missing, self.n_jobs)
+def fixed_generator() -> np.random.Generator:
+    """For arbitrary choices, such as a starting basis, so that no programme depends on a seed."""
+    return np.random.default_rng(0)
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
@@ -245,7 +169,3 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
 def robust_sd(deviations: np.ndarray) -> np.ndarray:
     """Each column's SD about zero, from its median size."""
     return 1.4826 * np.median(np.abs(deviations), axis=0)
-
-
-def _kept(matrix: BlockMatrix, n_jobs: int | None) -> BlockMatrix:
-    return products.held(matrix, n_jobs=n_jobs)
