@@ -16,6 +16,7 @@ from factorome.numerics.programmes.weighted import robust_sd, unit_rows
 
 _ALIKE = 0.5  # a correlation of profiles
 _SOMEWHAT_ALIKE = 0.3
+_CHANCE_SDS = 2.0
 _OUTSTANDING_SDS = 6.0
 _OUTSTANDING_SHARE = 0.4  # of the programme's largest loadings
 _TEMPERING = 0.25  # the power of its singular value by which a component counts in a profile
@@ -33,7 +34,9 @@ def is_specific(found: Regression) -> np.ndarray:
     likeness = (profiles @ cores.T) * np.sign(purity)
     outstanding = _stands_out(found.loadings) & (likeness > _SOMEWHAT_ALIKE)
     dominant = _dominates(found.loadings * np.linalg.norm(found.scores, axis=0))
-    return found.likely & ((likeness > _ALIKE) | outstanding | dominant)
+    # Among few factors, a gene resembles any core by chance: the SD of that is 1 / sqrt(rank).
+    alike = likeness > max(_ALIKE, _CHANCE_SDS / np.sqrt(max(len(cores), 1)))
+    return found.likely & (alike | outstanding | dominant)
 
 
 def merged_loadings(found: Regression) -> np.ndarray:
