@@ -62,7 +62,10 @@ def lists_sets_in_columns(table: pd.DataFrame) -> bool:
     filled = [column[column != ""] for column in columns]
     distinct = all(column.nunique() > 0.9 * len(column) for column in filled if len(column))
     terms = any(column.str.contains(_GO_TERM).any() for column in filled)
-    return min(table.shape) > 1 and distinct and not terms
+    # Of two columns, one could still name sets of one gene each; two lists of genes look alike.
+    cases = [{*column[1:].str.isupper()} for column in filled if len(column) > 1]
+    alike = len(cases) != 2 or bool(cases[0] & cases[1])
+    return min(table.shape) > 1 and distinct and alike and not terms
 
 
 def _markers_only(table: pd.DataFrame) -> pd.DataFrame:

@@ -131,11 +131,13 @@ def test_annotation_beside_the_counts_goes_to_the_gene_table(read):
 
 
 def test_the_sample_table_or_an_option_settles_other_columns_of_numbers(read):
-    text = COUNTS.assign(score=[9, 9, 8, 7]).to_csv()
+    text = COUNTS.assign(score=[0.1, 0.1, 0.2, 0.3]).to_csv()
     with pytest.warns(fo.FactoromeWarning, match="score in counts.txt: taken as gene annotation"):
         assert_counts(read(text, samples=SAMPLES))
     with pytest.raises(fo.InputError, match=r"no row in the sample table: s4.*annotation="):
         read(text.replace("score", "s4"), samples=SAMPLES)
+    with pytest.raises(fo.InputError, match="no row in the sample table: Mutant"):
+        read(COUNTS.assign(Mutant=[9, 90, 800, 7]).to_csv(), samples=SAMPLES)
     with pytest.raises(fo.InputError, match="no row in the sample table: s2, score"):
         read(text, samples=SAMPLES.replace("s2", "misspelt"))
     assert_counts(read(text, samples=SAMPLES, annotation="score"))

@@ -207,11 +207,17 @@ def test_sets_in_columns_and_in_rows(tmp_path, names):
     sets = {name: MARKERS[name] for name in names}
     table = pd.DataFrame({name: pd.Series(genes) for name, genes in sets.items()})
     table.to_csv(tmp_path / "columns.csv", index=False)
+    table.rename(index=lambda i: i + 1).to_csv(tmp_path / "write.csv", na_rep="NA")
     table.T.to_csv(tmp_path / "rows.csv", header=False)
     described = pd.concat([table[:1].map(lambda _: "na"), table])
     described.to_csv(tmp_path / "a.gmx", sep="\t", index=False)
     for source in (table, *tmp_path.iterdir()):
         assert fo.read_gene_sets(source) == sets
+
+
+def test_sets_of_one_gene_each_are_not_two_columns_of_genes(tmp_path):
+    (tmp_path / "a.tsv").write_text("s1\tA\ns2\tB\ns3\tC\n")
+    assert fo.read_gene_sets(tmp_path / "a.tsv") == {"s1": ["A"], "s2": ["B"], "s3": ["C"]}
 
 
 def test_lists_that_could_run_either_way_need_the_option(tmp_path):

@@ -126,7 +126,9 @@ def test_row_numbers_never_silently_stand_for_numbered_samples(joined, text):
 
 
 def test_a_heading_or_the_option_settles_which_numbers_name_the_samples(joined, tmp_path):
-    assert "".join(joined(NUMBERED.replace("mouse", "sample"), "1234").obs["arm"]) == "ccxx"
+    for first in ('""', "run"):
+        text = NUMBERED.replace("mouse", "sample").replace('""', first)
+        assert "".join(joined(text, "1234").obs["arm"]) == "ccxx"
     (tmp_path / "counts.csv").write_text("gene,1,2,3,4\ng1,1,2,3,4\ng2,5,6,7,9\n")
     (tmp_path / "mice.csv").write_text(NUMBERED)
     data = fo.read(tmp_path / "counts.csv", samples=tmp_path / "mice.csv", samples_column="mouse")

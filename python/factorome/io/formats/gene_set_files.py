@@ -118,11 +118,17 @@ def _file_entries(
             f"{path.name} holds no gene sets. Each line needs a set's name, a description and its "
             "genes (GMT), or a set and a gene."
         )
+    numbered = not rows[0][0] and not _holds_marks(rows[1:], len(rows[0]))
+    if numbered and all(row[0] == str(n) for n, row in enumerate(rows[1:], 1)):
+        rows = [row[1:] or [""] for row in rows]  # the row numbers of write.csv
     by_name = (_LAYOUTS[j] for j, end in enumerate((".gmt", ".gmx")) if end in path.name.lower())
     layout = layout or next(by_name, None)
     if layout is None and (table := _as_table(rows, path)) is not None:
         return sets_from_table(table).items()
-    in_columns = layout == "sets_in_columns" if layout else gmt.is_transposed(rows, path)
+    if layout is None:  # rows of two cells are too short for GMT
+        in_columns = max(map(len, rows)) == 2 or gmt.is_transposed(rows, path)
+    else:
+        in_columns = layout == "sets_in_columns"
     return gmt.entries(rows, path, in_columns=in_columns)
 
 
@@ -142,7 +148,7 @@ def _as_table(rows: Rows, path: Path) -> pd.DataFrame | None:
     if named and len(table):
         table.columns = [""] * (width - len(rows[0])) + rows[0]
     elif lists_sets_in_columns(table):
-        return pd.DataFrame(table[1:].to_numpy(), columns=rows[0])
+        return None
     return table
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, zip_longest
+from itertools import dropwhile, pairwise, zip_longest
 from pathlib import Path
 
 from factorome.io.tables.names import pattern_of
@@ -39,8 +39,11 @@ def entries(rows: Rows, path: Path, *, in_columns: bool) -> Iterator[tuple[str, 
 
 
 def _transposed(rows: Rows) -> Rows:
-    """The columns that hold anything."""
-    return [list(column) for column in zip_longest(*rows, fillvalue="") if any(column)]
+    """The columns that hold anything, without the NA with which R pads the shorter ones."""
+    columns = (
+        dropwhile(("", "NA").__contains__, c[::-1]) for c in zip_longest(*rows, fillvalue="")
+    )
+    return [column for cells in columns if (column := [*cells][::-1])]
 
 
 def is_transposed(rows: Rows, path: Path) -> bool:

@@ -1,9 +1,9 @@
 """Join a sample table to the data by name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, partial
 from os import PathLike
 from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
@@ -58,14 +58,19 @@ def _leading_name(file: str, keys: set[str]) -> str:
     return max(keys.intersection(starts), key=len, default=file)
 
 
-def _spellings(keys: list[str], names: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """The sample table's names and the data's, as written and then as tools respell them."""
-    yield [normalize("NFC", k.strip()) for k in keys], [normalize("NFC", n.strip()) for n in names]
-    yield [*map(sample_of_file, keys)], [*map(sample_of_file, names)]
-    yield [*map(_as_r_name, keys)], names
-    yield [*map(str.casefold, keys)], [*map(str.casefold, names)]
-    known = set(keys)
-    yield keys, [_leading_name(name, known) for name in names]
+def _as_written(name: str) -> str:
+    return normalize("NFC", name.strip())
+
+
+# How a name in the sample table and a name in the data are spelt before they are compared.
+# None stands for the longest name in the table with which the data's name starts.
+_SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str] | None], ...] = (
+    (_as_written, _as_written),
+    (sample_of_file, sample_of_file),
+    (_as_r_name, str),
+    (str.casefold, str.casefold),
+    (_as_written, None),
+)
 
 
 @dataclass(frozen=True)
@@ -127,7 +132,7 @@ class SampleTable:
     def match(self, names: Sequence[str] | pd.Index) -> Match:
         """Find the column that holds most of these names, spelt alike if possible."""
         best = Match(_INDEX, np.full(len(names), -1), pd.Series([], dtype=object))
-        for found in self._matches(names):
+        for found in self._matches(names, self._name_columns()):
             best = max(best, found, key=lambda match: match.share)
             if best.share == 1:
                 break
@@ -138,43 +143,53 @@ class SampleTable:
         match = self.match(names)
         return bool(match.keys.isin(["", *match.keys[match.rows]]).all())
 
-    def _matches(self, names: Sequence[str] | pd.Index) -> Iterator[Match]:
-        columns, given = self._name_columns(), [str(name) for name in names]
-        chosen = slice(None) if self.among is None else self.among
-        texts = [self._text(column)[chosen] for column in columns]
-        for spelt in zip(*(_spellings(text.tolist(), given) for text in texts), strict=True):
-            for column, text, (own, wanted) in zip(columns, texts, spelt, strict=True):
-                if len(set(wanted)) == len(set(given)):
-                    keys = pd.Series(own, text.index, dtype=object)
-                    first = keys[keys != ""].drop_duplicates()
+    def _matches(
+        self, names: Sequence[str] | pd.Index, columns: list[int], spellings: Any = _SPELLINGS
+    ) -> Iterator[Match]:
+        """Each column's match in each spelling that keeps the samples apart."""
+        given, text = [str(name) for name in names], cache(self._text)
+        for spell_key, spell_name in spellings:
+            if spell_name is None and not any(map(is_file_name, given)):
+                continue
+            wanted = pd.Index([*map(spell_name or str, given)], dtype=object)
+            for column in columns:
+                keys = text(column) if self.among is None else text(column)[self.among]
+                keys = keys.map({key: spell_key(key) for key in keys.unique()})
+                first = keys[keys != ""].drop_duplicates()
+                if spell_name is None:
+                    wanted = pd.Index(map(partial(_leading_name, keys={*first}), given))
+                if wanted.is_unique or wanted.nunique() == len({*given}):
                     rows = np.append(first.index, -1)[pd.Index(first).get_indexer(wanted)]
                     yield Match(column, rows, keys)
 
     def _name_columns(self) -> list[int]:
         """Where sample names might stand, the likeliest place first."""
-        index, columns = self.frame.index, list(range(_INDEX, self.frame.shape[1]))
-        if self.name_column is not None:
-            if named := [j for j in columns if self._heading(j) == str(self.name_column)]:
-                return named
-            raise InputError(
-                f"There is no column {self.name_column!r} in {self.label} for "
-                f"{Setting('samples_column')}. Its columns: {name_some(self.frame.columns, 12)}."
-            )
+        index, headings = self.frame.index, [str(heading) for heading in self.frame.columns]
         numbered = index.name is None and pd.api.types.is_integer_dtype(index)
-        return sorted(columns[numbered:], key=self._claim, reverse=True)
+        if self.name_column is None:
+            return sorted(range(_INDEX + numbered, len(headings)), key=self._claim, reverse=True)
+        if str(self.name_column) in headings:
+            return [headings.index(str(self.name_column))]
+        if str(self.name_column) == str(index.name or ""):
+            return [_INDEX]
+        raise InputError(
+            f"There is no column {self.name_column!r} in {self.label} for "
+            f"{Setting('samples_column')}. Its columns: {name_some(headings, 12)}."
+        )
 
-    def _claim(self, column: int) -> tuple[bool, bool, bool]:
+    def _claim(self, column: int) -> tuple[bool, ...]:
         """The signs that a column names the samples. Numbers that come first may count rows."""
         heading = self._heading(column)
-        leads = column <= 0 and not self._text(column).str.isdigit().all()
-        return (leads and column == _INDEX) or heads_samples(heading), heads_names(heading), leads
+        leads = column <= 0 and not all(map(str.isdigit, self._text(column, slice(100))))
+        headed = heads_samples(heading) and plain(heading).startswith("sample")
+        return leads and column == _INDEX, headed, heads_names(heading), leads
 
     def _heading(self, column: int) -> str:
         heading = str(self.frame.index.name or "" if column < 0 else self.frame.columns[column])
         return "" if heading in ("X", "...1", "Unnamed: 0") else heading
 
-    def _text(self, column: int) -> pd.Series:
-        return text_of(self.frame.index if column == _INDEX else self.frame.iloc[:, column])
+    def _text(self, column: int, rows: slice = slice(None)) -> pd.Series:
+        return text_of(self.frame.index[rows] if column < 0 else self.frame.iloc[rows, column])
 
     def require(self, match: Match, names: Sequence[str] | pd.Index, advice: str = "") -> None:
         """Refuse samples that have no row, or several rows that differ."""
@@ -200,10 +215,11 @@ class SampleTable:
 
     def _refuse_rival(self, match: Match, names: Sequence[str] | pd.Index) -> None:
         """Refuse if another column, as likely to name the samples, would join them otherwise."""
-        for other in islice(self._matches(names), len(self._name_columns())):
-            as_likely = self._claim(other.column) >= self._claim(match.column)
+        claim = self._claim(match.column)
+        rivals = [j for j in self._name_columns() if j != match.column and self._claim(j) >= claim]
+        for other in self._matches(names, rivals, _SPELLINGS[:1]):
             differs = ((other.rows >= 0) & (other.rows != match.rows)).any()
-            if as_likely and differs and other.share > 0.5 and other.keys.is_unique:
+            if differs and other.share > 0.5 and other.keys.is_unique:
                 headings = [self._heading(found.column) for found in (match, other)]
                 both = [repr(heading) if heading else "the unnamed one" for heading in headings]
                 raise InputError(

@@ -17,7 +17,7 @@ from factorome.io.tables.names import (
     plain,
     samples_of_headings,
 )
-from factorome.io.tables.numbers import MISSING, decimal_mark, is_number
+from factorome.io.tables.numbers import MISSING, decimal_mark, is_number, to_numbers
 from factorome.io.tables.sample_table import SampleTable
 from factorome.io.tables.values import annotated, take_values
 from factorome.model.errors import InputError, name_some, warn
@@ -89,17 +89,33 @@ def _value_columns(
             f"Column {j + 1} of {cells.path.name} has numbers but no name. Name each column and "
             f"check that no name has shifted, or give the names' line as {Setting('header')}."
         )
-    # A column that is named like the listed samples is one that the sample table has forgotten.
-    patterns = {pattern_of(cells.names[j]) for j in listed}
-    unlike = [j for j in columns if pattern_of(cells.names[j]) not in patterns] if listed else []
-    unlike = [j for j in unlike if plain(cells.names[j]) not in (*TOTALS, "sum") or j < columns[-1]]
-    if unlike and samples and samples.is_used_up_by([cells.names[j] for j in listed]):
-        warn(
-            f"{name_some(cells.names[j] for j in unlike)} in {cells.path.name}: taken as gene "
-            f"annotation, since {samples.label} has no such samples. Add a row for any that is one."
-        )
-        return sorted({*columns} - {*unlike})
+    if samples and listed and samples.is_used_up_by([cells.names[j] for j in listed]):
+        return _without_unlisted(cells, columns, listed, samples)
     return columns
+
+
+def _without_unlisted(
+    cells: Cells, columns: list[int], listed: set[int], samples: SampleTable
+) -> list[int]:
+    """Set aside the unlisted columns, unless they may be samples that the table has forgotten.
+
+    Those would be named like the listed samples, or would all hold values of their size.
+    """
+    patterns = {pattern_of(cells.names[j]) for j in listed}
+    unlike = [j for j in columns if pattern_of(cells.names[j]) not in patterns]
+
+    def size(column: int) -> float:
+        numbers = to_numbers(cells, column, decimal_mark(cells, [column], otherwise="."))
+        return np.inf if len(numbers.unreadable) else float(np.nansum(abs(numbers.values)))
+
+    sizes = [size(j) for j in listed if unlike]
+    if all(min(sizes) / 10 <= size(j) <= 10 * max(sizes) for j in unlike):
+        return columns
+    warn(
+        f"{name_some(cells.names[j] for j in unlike)} in {cells.path.name}: taken as gene "
+        f"annotation, since {samples.label} has no such samples. Add a row for any that is one."
+    )
+    return sorted({*columns} - {*unlike})
 
 
 def _check_header(cells: Cells, corner: str, headings: list[str], first_name: str) -> None:
