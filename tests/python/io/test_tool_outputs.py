@@ -9,6 +9,7 @@ import pytest
 from scipy import io, sparse
 
 import factorome as fo
+from factorome.cli.inputs import Source
 
 pytestmark = pytest.mark.filterwarnings("error::factorome.FactoromeWarning")
 
@@ -99,6 +100,16 @@ def test_a_switch_of_isoform_is_no_change_of_the_gene(write, tmp_path, name):
     assert by_sample(data) == {"a": [300, 300], "b": [500, 500]}
     counted = fo.read(tmp_path, transcripts=TRANSCRIPTS[["gene", "tx"]], correct_length=False)
     assert by_sample(counted) == {"a": [200, 400], "b": [600, 400]}
+
+
+def test_the_shell_passes_on_the_transcript_table_and_the_switch(write, tmp_path):
+    quantify(write, "{}/quant.sf")
+    table = write("tx2gene.csv", TRANSCRIPTS.to_csv(index=False))
+    reading = {"transcripts": [str(table)], "correct_length": True}  # --no-length-correction
+    assert by_sample(Source([str(tmp_path)], reading).load()[0]) == {
+        "a": [200, 400],
+        "b": [600, 400],
+    }
 
 
 def test_rsem_knows_its_genes(write, tmp_path):

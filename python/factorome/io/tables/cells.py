@@ -84,7 +84,8 @@ def parse(
         if end > len(values):
             values = np.concatenate([values[:start], np.empty((2 * end, values.shape[1]))])
         values[start:end] = parsed["values"]
-        cells = pa.array(parsed["text"].ravel(order="F"), pa.string())
+        by_column = np.arange(parsed["text"].size).reshape(len(block), -1).T.ravel()
+        cells = pa.array(parsed["text"].ravel(), pa.string()).take(by_column)
         for j, chunks in enumerate(texts):
             chunks.append(cells.slice(j * len(block), len(block)))
         lines += block
