@@ -99,16 +99,31 @@ def _refuse_bare_genes(words: list[str] | tuple[str, ...]) -> None:
 
 
 def _file_entries(
-    path: Path, *, layout: str | None = None, separator: str | None = None, **options: Any
+    path: Path, *, layout: str | None = None, **options: Any
 ) -> Iterable[tuple[str, list[str]]]:
     from factorome.io.formats import gmt
+
+    rows = _rows(path, **options)
+    if layout is None and ".gmt" in path.name.lower():
+        layout = "sets_in_rows"
+    elif layout is None and ".gmx" in path.name.lower():
+        layout = "sets_in_columns"
+    if layout is not None:
+        return gmt.entries(rows, path, in_columns=layout == "sets_in_columns")
+    if (table := _as_table(rows, path)) is not None:
+        return sets_from_table(table).items()
+    too_short_for_gmt = max(map(len, rows)) == 2
+    return gmt.entries(rows, path, in_columns=too_short_for_gmt or gmt.is_transposed(rows, path))
+
+
+def _rows(path: Path, separator: str | None = None, **options: Any) -> Rows:
+    """The file's rows, without comments, titles and the row numbers of ``write.csv``."""
     from factorome.io.tables.dialect import find_separator
     from factorome.io.tables.source import Source
 
     source = Source.open(path, **options)
-    if separator is None and 2 * sum("\t" in text for text in source.content()) > len(
-        source.content()
-    ):
+    tabbed = ["\t" in text for text in source.content()]
+    if separator is None and 2 * sum(tabbed) > len(tabbed):
         separator = "\t"
     rows = source.rows(find_separator(source, separator))
     rows = [row for row in rows if not row[0].startswith(("#", "```"))]
@@ -118,18 +133,10 @@ def _file_entries(
             f"{path.name} holds no gene sets. Each line needs a set's name, a description and its "
             "genes (GMT), or a set and a gene."
         )
-    numbered = not rows[0][0] and not _holds_marks(rows[1:], len(rows[0]))
-    if numbered and all(row[0] == str(n) for n, row in enumerate(rows[1:], 1)):
-        rows = [row[1:] or [""] for row in rows]  # the row numbers of write.csv
-    by_name = (_LAYOUTS[j] for j, end in enumerate((".gmt", ".gmx")) if end in path.name.lower())
-    layout = layout or next(by_name, None)
-    if layout is None and (table := _as_table(rows, path)) is not None:
-        return sets_from_table(table).items()
-    if layout is None:  # rows of two cells are too short for GMT
-        in_columns = max(map(len, rows)) == 2 or gmt.is_transposed(rows, path)
-    else:
-        in_columns = layout == "sets_in_columns"
-    return gmt.entries(rows, path, in_columns=in_columns)
+    counting = all(row[0] == str(n) for n, row in enumerate(rows[1:], 1))
+    if counting and not rows[0][0] and not _holds_marks(rows[1:], len(rows[0])):
+        return [row[1:] or [""] for row in rows]
+    return rows
 
 
 def _as_table(rows: Rows, path: Path) -> pd.DataFrame | None:
