@@ -33,6 +33,8 @@ aggregateSamples <- function(x, by, ..., samples = NULL, assay.type = NULL) {
 #'   paths.
 #' @param orthologs A table with a column for each species, or the path of one,
 #'   such as OrthoFinder's `Orthogroups.tsv`. A cell may list several genes.
+#'   Human and mouse need no table: without one, they are joined on their
+#'   one-to-one orthologs.
 #' @param ... Options of Python's `factorome.join_orthologs`, by name:
 #' * `paralogs`: `"auto"`, `"sum"`, `"mean"` or `"drop"`.
 #' * `min_species`: the fewest species that a group must be found in.
@@ -47,7 +49,7 @@ aggregateSamples <- function(x, by, ..., samples = NULL, assay.type = NULL) {
 #' pairs <- data.frame(human = c("TP53", "MYC"), mouse = c("Trp53", "Myc"))
 #' joinOrthologs(list(human = human, mouse = mouse), pairs)
 #' @export
-joinOrthologs <- function(x, orthologs, ..., samples = NULL,
+joinOrthologs <- function(x, orthologs = NULL, ..., samples = NULL,
                           assay.type = NULL) {
     .callPython("join_orthologs",
         .asViews(x, assay.type, counts = TRUE), .tableOrPath(orthologs), ...,

@@ -4,14 +4,16 @@
 \alias{joinOrthologs}
 \title{Join several species by their orthologs}
 \usage{
-joinOrthologs(x, orthologs, ..., samples = NULL, assay.type = NULL)
+joinOrthologs(x, orthologs = NULL, ..., samples = NULL, assay.type = NULL)
 }
 \arguments{
 \item{x}{A list, named by species, of data sets (see \link{factorome-inputs}) or
 paths.}
 
 \item{orthologs}{A table with a column for each species, or the path of one,
-such as OrthoFinder's \code{Orthogroups.tsv}. A cell may list several genes.}
+such as OrthoFinder's \code{Orthogroups.tsv}. A cell may list several genes.
+Human and mouse need no table: without one, they are joined on their
+one-to-one orthologs.}
 
 \item{...}{Options of Python's \code{factorome.join_orthologs}, by name:
 \itemize{

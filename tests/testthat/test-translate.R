@@ -19,3 +19,13 @@ test_that("a fit of Ensembl IDs prints symbols, and takes data by symbol", {
     expect_warning(scores <- predict(fit, x), "Translated the names of")
     expect_equal(scores, predict(fit, byId))
 })
+
+test_that("human and mouse are joined without a table", {
+    human <- matrix(1:4, 2, dimnames = list(c("TP53", "MYC"), c("h1", "h2")))
+    mouse <- matrix(5:8, 2, dimnames = list(c("Myc", "Trp53"), c("m1", "m2")))
+    expect_warning(
+        joined <- joinOrthologs(list(human = human, mouse = mouse)),
+        "Trp53 for TP53"
+    )
+    expect_equal(SummarizedExperiment::assay(joined)["TP53", "m1"], 6)
+})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factorome.genes.identity import align_genes
 from factorome.io.formats.ortholog_table import OrthologGroups, ortholog_groups
 from factorome.io.losses import record_dropped
 from factorome.io.options import ReadOptions
@@ -21,6 +23,7 @@ from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.expression import NORMALIZED_KEY, Expression, as_expression, dropped_table
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
+from factorome.nomenclature.recognition import organism_of
 from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, dense
 from factorome.preprocess.given_sizes import with_centred_factors
 
@@ -32,7 +35,7 @@ _RULES = ("auto", "sum", "mean", "drop")
 
 def join_orthologs(
     data: Mapping[str, Any],
-    orthologs: TableSource,
+    orthologs: TableSource | None = None,
     *,
     samples: TableSource | None = None,
     paralogs: str = "auto",
@@ -51,7 +54,8 @@ def join_orthologs(
         A file or DataFrame with a column for each species, and perhaps one that names the groups.
         A cell may hold several genes, as in OrthoFinder's ``Orthogroups.tsv``. Rows that share a
         gene, as in a BioMart export, are one group. A table with a row for each gene, and columns
-        of groups and species, works too.
+        of groups and species, works too. Human and mouse need no table: without one, they are
+        joined on their one-to-one orthologs.
     samples
         One sample table for all species, joined by name. Where species use the same sample
         names, a ``species`` column tells their rows apart.
@@ -97,7 +101,8 @@ def join_orthologs(
         name: _load(name, source, sheets.get(name), layer, encoding)
         for name, source in zip(names, data.values(), strict=True)
     }
-    groups = ortholog_groups(orthologs, {n: e.genes.index for n, e in species.items()}, encoding)
+    own = {name: expression.genes.index for name, expression in species.items()}
+    groups = ortholog_groups(_bundled_pairs(own) if orthologs is None else orthologs, own, encoding)
     sizes = np.array(
         [np.bincount(c[c >= 0], minlength=len(groups.table)) for c in groups.codes.values()]
     )
@@ -116,6 +121,21 @@ def join_orthologs(
     if sheet:
         _attach_sheet(result, sheet, sheets, species)
     return result
+
+
+def _bundled_pairs(genes: Mapping[str, pd.Index]) -> pd.DataFrame:
+    """An ortholog table with a row for each gene that two of the data sets have in common."""
+    for name, names in genes.items():
+        if organism_of(names) is None:
+            raise InputError(
+                f"The genes of {name} ({name_some(names, 3)}) do not look like human or mouse "
+                f"genes, so a table of orthologs is needed. Give it as {Option('orthologs')}."
+            )
+    tables = []
+    for one, other in combinations(genes, 2):
+        rows, other_rows = align_genes(genes[one], genes[other]).pairs
+        tables.append(pd.DataFrame({one: genes[one][rows], other: genes[other][other_rows]}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _rows_by_species(sheet: SampleTable, names: list[str]) -> dict[str, SampleTable]:

@@ -81,10 +81,11 @@ def pseudobulk(
 def join_orthologs(
     data: Data, *, out: DataFile, overwrite: Overwrite = False, joining: Joining, reading: Reading
 ) -> None:
-    """Join one file a species by an ortholog table."""
-    if "orthologs" not in joining:
-        raise fo.InputError(f"Give the ortholog table with {mentions.Option('orthologs')}.")
-    _write(Source(data, reading, joining), out, overwrite)
+    """Join one file a species by their orthologs.
+
+    Human and mouse need no table of them.
+    """
+    _write(Source(data, reading, {"orthologs": None, **joining}), out, overwrite)
 
 
 def _write(source: Source, out: Path, overwrite: bool) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from factorome.nomenclature.recognition import recognise, unambiguous
+from factorome.nomenclature.recognition import organism_of, recognise, unambiguous
 from factorome.nomenclature.styles import ENSEMBL, Style, has_versions, style_of, without_versions
 from factorome.nomenclature.table import gene_table
 
@@ -34,6 +34,15 @@ def meet(wanted: pd.Index, known: pd.Index, spelled: np.ndarray, one_to_one: boo
     return Meeting(spelled, [], [])
 
 
+def count_in_common(names: pd.Index, others: pd.Index) -> int:
+    """How many of ``names`` are among ``others``, under any name that their own species has."""
+    exact = others.get_indexer(names)
+    found = meet(names, others, exact, one_to_one=False).positions
+    translated = (found != exact).any()
+    positions = exact if translated and organism_of(names) != organism_of(others) else found
+    return int((positions >= 0).sum())
+
+
 def _across_versions(
     wanted: pd.Index, known: pd.Index, spelled: np.ndarray, one_to_one: bool
 ) -> Meeting:
@@ -60,7 +69,7 @@ def _through_table(
     positions = _paired(unambiguous(left), unambiguous(right), spelled, one_to_one)
 
     def with_orthologs(side: pd.DataFrame, other_side: pd.DataFrame) -> pd.DataFrame:
-        pairs = side.merge(table.orthologs, on="gene")
+        pairs = side[table.partner[side["gene"]] < 0].merge(table.orthologs, on="gene")
         pairs = pairs[pairs["other"].isin(other_side["gene"])]
         return pd.concat([side, pairs.assign(key=table.same_gene(pairs["other"].to_numpy()))])
 

@@ -44,9 +44,9 @@ def _look_up(names: pd.Series, known: pd.DataFrame) -> pd.DataFrame:
     return found.assign(organism=gene_table().organism[found["gene"]])
 
 
-def _are_most(count: int, names: pd.Series, table: GeneTable) -> bool:
+def _are_most(count: int, total: int, table: GeneTable) -> bool:
     """Half of the list; or of the conserved genes, since a whole genome has many unnamed ones."""
-    return 2 * count >= min(len(names), int((table.partner >= 0).sum()) // 2)
+    return 2 * count >= min(total, int((table.partner >= 0).sum()) // 2)
 
 
 def _entrez_ids(numbers: pd.Series, table: GeneTable, vouched: bool) -> pd.DataFrame:
@@ -58,7 +58,7 @@ def _entrez_ids(numbers: pd.Series, table: GeneTable, vouched: bool) -> pd.DataF
         return found
     chance = np.isin(numbers.to_numpy()[:, None] + _NEIGHBOURS, table.entrez.index).mean()
     beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < _BY_CHANCE
-    return found if beyond_chance and _are_most(len(found), numbers, table) else found[:0]
+    return found if beyond_chance and _are_most(len(found), len(numbers), table) else found[:0]
 
 
 def _symbols(names: pd.Series, table: GeneTable, vouched: bool) -> pd.DataFrame:
@@ -78,7 +78,7 @@ def _symbols(names: pd.Series, table: GeneTable, vouched: bool) -> pd.DataFrame:
     else:
         further = _look_up(others, table.aliases)
     all_known = vouched and len(further) == len(others)
-    if all_known or _are_most(len(names) - len(others), names, table):
+    if all_known or _are_most(len(names) - len(others), len(names), table):
         return pd.concat([official, further])
     return official[:0]
 
@@ -86,6 +86,14 @@ def _symbols(names: pd.Series, table: GeneTable, vouched: bool) -> pd.DataFrame:
 def unambiguous(found: pd.DataFrame) -> pd.DataFrame:
     """The rows of :func:`recognise` whose name means one gene."""
     return found[~found["position"].duplicated(keep=False)]
+
+
+def organism_of(names: pd.Index) -> str | None:
+    """Whether these are mostly ``"human"`` or ``"mouse"`` genes; None if they are neither."""
+    found = recognise(names)
+    if found.empty or not _are_most(len(found), len(names), gene_table()):
+        return None
+    return str(found["organism"].mode()[0])
 
 
 def with_symbols(names: pd.Index) -> pd.Index:

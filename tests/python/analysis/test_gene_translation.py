@@ -147,6 +147,34 @@ def test_plier_takes_a_prior_of_other_names(names, values, sets):
     assert other_fit.genes.index.equals(other.columns)
 
 
+def test_human_and_mouse_are_joined_without_a_table(names, values):
+    mouse = named(values, names, "mouse entrez").iloc[:, :0:-1]
+    joined = fo.join_orthologs({"human": values, "mouse": mouse})
+    np.testing.assert_allclose(joined.X, np.vstack([values.iloc[:, 1:]] * 2))
+    assert joined.var["mouse"].tolist() == names["mouse entrez"].tolist()[1:]
+    assert joined.uns["factorome_dropped"]["name"].tolist() == [values.columns[0]]
+    unknown = values.set_axis([f"G{i}" for i in range(600)], axis=1)
+    with pytest.raises(fo.InputError, match="a table of orthologs is needed"):
+        fo.join_orthologs({"a": unknown, "b": unknown})
+
+
+def test_an_ortholog_table_may_name_genes_otherwise_than_the_data(names, values):
+    # The table's own pairs count, even where they are not the bundled ones.
+    table = pd.DataFrame(
+        {
+            "left": names["mouse ensembl"].to_numpy()[::-1],
+            "right": names["human ensembl"].to_numpy(),
+        }
+    )
+    data = {
+        "human": named(values, names, "versioned"),
+        "mouse": named(values, names, "mouse symbol"),
+    }
+    joined = fo.join_orthologs(data, table)
+    assert joined.var["human"].tolist() == names["versioned"].tolist()
+    assert joined.var["mouse"].tolist() == names["mouse symbol"].tolist()[::-1]
+
+
 @pytest.mark.slow
 def test_printouts_plots_and_the_report_show_symbols(names, values, sets, tmp_path):
     by_id = named(values, names, "versioned")
@@ -217,7 +245,7 @@ def test_a_shared_symbol_gives_way_where_it_means_another_gene():
 
 
 def test_of_several_orthologs_only_a_clear_best_is_matched():
-    mouse = ["Ins1", "Ins2", "Oas1a", "Oas1g", "Actb"]
+    mouse = ["Ins1", "Ins2", "Oas1a", "Oas1g", "Actb", "Actg1"]
     with pytest.warns(fo.FactoromeWarning, match="not matched: Ins1, Oas1a, Oas1g, OAS1\\."):
         assert aligned(["INS", "OAS1", "ACTB"], mouse) == ["Ins2", None, "Actb"]
 

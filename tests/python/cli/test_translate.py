@@ -16,6 +16,13 @@ def test_a_table_or_an_absent_file_is_not_taken_for_genes(shell, tmp_path):
     assert "no file absent.txt" in shell("translate absent.txt", status=1).err
 
 
+def test_human_and_mouse_files_are_joined_without_a_table(shell, tmp_path):
+    (tmp_path / "human.csv").write_text("gene,h1,h2\nTP53,1,2\nCA2,3,4\nACTB,5,6\n")
+    (tmp_path / "mouse.csv").write_text("gene,m1,m2\nActb,7,8\nTrp53,9,10\nCar2,11,12\n")
+    shell("join-orthologs human.csv mouse.csv --out joined.csv")
+    assert pd.read_csv("joined.csv", index_col=0).loc["TP53"].tolist() == [1, 2, 9, 10]
+
+
 @pytest.mark.slow
 def test_sorted_blood_gets_symbols_and_labels(shell, shared_data, tmp_path):
     counts = shared_data / "sorted_blood/counts.csv.gz"

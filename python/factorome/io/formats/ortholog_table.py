@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factorome.genes.identity import align_genes
+from factorome.genes.meeting import count_in_common
 from factorome.io.tables.cells import parse
 from factorome.io.tables.names import plain
 from factorome.io.tables.numbers import MISSING
@@ -44,7 +46,7 @@ def ortholog_groups(
     columns = _species_columns(table, genes)
     links, dropped = {}, []
     for species, names in genes.items():
-        listed = _listed_genes(table.iloc[:, columns[species]], names)
+        listed = _as_in_data(_listed_genes(table.iloc[:, columns[species]], names), names)
         found = listed.isin(names)
         _check_overlap(species, listed, found, names)
         links[species] = pd.Series(names.get_indexer(listed[found]), index=listed.index[found])
@@ -146,6 +148,13 @@ def _listed_genes(cells: pd.Series, known: pd.Index) -> pd.Series:
     return listed[~listed.isin(_NO_GENE)]
 
 
+def _as_in_data(listed: pd.Series, names: pd.Index) -> pd.Series:
+    """The listed genes, under the data's names where the data have them."""
+    codes, distinct = pd.factorize(listed)
+    positions = align_genes(distinct, names, one_to_one=False).positions[codes]
+    return listed.where(positions < 0, names.to_numpy()[positions])
+
+
 def _species_columns(table: pd.DataFrame, genes: Mapping[str, pd.Index]) -> dict[str, int]:
     """Find each species' column by its heading or, failing that, by the genes in it."""
     headings = [plain(heading) for heading in table.columns]
@@ -154,7 +163,10 @@ def _species_columns(table: pd.DataFrame, genes: Mapping[str, pd.Index]) -> dict
         if species in columns:
             continue
         free = [j for j in range(len(headings)) if j not in columns.values()]
-        shares = {j: _listed_genes(table.iloc[:, j], names).isin(names).sum() for j in free}
+        listed = {j: _listed_genes(table.iloc[:, j], names) for j in free}
+        shares = {j: listed[j].isin(names).sum() for j in free}
+        if not any(shares.values()):
+            shares = {j: count_in_common(pd.Index(listed[j].unique()), names) for j in free}
         holding = [j for j in free if shares[j] > 0.1 * max(shares.values())]
         headed = [j for j in holding if plain(species) in headings[j]]
         if len(headed or holding) != 1:
