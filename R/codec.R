@@ -67,6 +67,8 @@
         .fitObject(x)
     } else if (inherits(x, "Tuning")) {
         do.call(.object, c("tuning", unclass(x)))
+    } else if (inherits(x, "formula")) {
+        deparse1(x)
     } else if (is.factor(x)) {
         stats::setNames(as.character(x), names(x))
     } else {

@@ -26,29 +26,6 @@ selectGenes <- function(fit, factors = NULL, ...) {
     .asTable(.callPython("select_genes", .checkFit(fit), factors, ...))
 }
 
-#' Test factors against the sample table
-#'
-#' Uses ANOVA for a categorical covariate and regression for a numeric one. A
-#' trait of the subject is tested on subjects, not on their repeated samples.
-#'
-#' @inheritParams selectGenes
-#' @param covariates Columns of the sample table. By default, all that can be
-#'   tested.
-#' @param ... Options of Python's `factorome.associate`, by name: `unit`, the
-#'   column that names the independent unit, such as the donor of each cell; and
-#'   `adjust`, columns to adjust for.
-#'
-#' @return A [S4Vectors::DataFrame]: `factor`, `covariate`, `n`, `r2`, `pvalue`,
-#'   `padj`, and the `level` at which the test was made.
-#'
-#' @examples
-#' fit <- calculatePCAFE(influenzaData(), rank = 4, seed = 0)
-#' associateFactors(fit, "symptoms", unit = "subject")
-#' @export
-associateFactors <- function(fit, covariates = NULL, ...) {
-    .asTable(.callPython("associate", .checkFit(fit), covariates, ...))
-}
-
 #' Test factors for enrichment in gene sets
 #'
 #' Tests each factor's selected genes, in each direction, against the genes that

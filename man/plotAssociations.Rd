@@ -9,12 +9,17 @@ plotAssociations(fit, covariates = NULL, ...)
 \arguments{
 \item{fit}{A \link{Factorization}, or the result of \code{\link[=associateFactors]{associateFactors()}}.}
 
-\item{covariates}{Columns of the sample table. By default, all that can be
-tested.}
+\item{covariates}{A one-sided formula such as \code{~ symptoms * hour}, whose
+terms are tested in one model; or columns of the sample table, which are
+tested one by one. By default, all columns that can be tested.}
 
-\item{...}{Options of Python's \code{factorome.associate}, by name: \code{unit}, the
-column that names the independent unit, such as the donor of each cell; and
-\code{adjust}, columns to adjust for.}
+\item{...}{Options of Python's \code{factorome.associate}, by name:
+\itemize{
+\item \code{unit}: the column that names the independent replicates, such as the donor
+of each cell. By default it is found; \code{"samples"} declares every sample
+independent.
+\item \code{adjust}: columns to adjust for.
+}}
 }
 \value{
 A ggplot.

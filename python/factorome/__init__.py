@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from factorome import pl as pl
     from factorome.analysis.annotation import annotate as annotate
     from factorome.analysis.association.associate import associate as associate
+    from factorome.analysis.association.contrasts import contrasts as contrasts
     from factorome.analysis.embedding import embed as embed
     from factorome.analysis.enrichment.enrich import enrich as enrich
     from factorome.analysis.matching import match_factors as match_factors

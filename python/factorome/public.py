@@ -29,6 +29,7 @@ PUBLIC_NAMES = METHODS | {
     "Tuning": PublicName("model.tuning"),
     "annotate": PublicName("analysis.annotation", "addFactors", "annotate"),
     "associate": PublicName("analysis.association.associate", "associateFactors", "associate"),
+    "contrasts": PublicName("analysis.association.contrasts", "contrastFactors", "contrasts"),
     "embed": PublicName("analysis.embedding", "embedFactors", "embed"),
     "enrich": PublicName("analysis.enrichment.enrich", "enrichFactors", "enrich"),
     "from_r": PublicName("bridge.from_r"),

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypedDict
 import factorome as fo
 from factorome import public
 from factorome.cli import syntax
+from factorome.cli.associating import check_columns
 from factorome.cli.command import parameters_of, refuse_foreign
 from factorome.cli.inputs import Source, gene_set_options, view_names
 from factorome.cli.options import (
@@ -192,18 +193,11 @@ def _check_later_steps(values: Any, sets: Mapping[str, Any], associating: Associ
     """A misspelt column or gene sets of the wrong kind are refused before the fit, not after."""
     from factorome.genes.identity import symbols_of
     from factorome.genes.sets import match_gene_sets
-    from factorome.model.errors import name_some
 
     parts = [values[name] for name in view_names(values)]
     if parts:  # which columns and genes a fit of several inputs has is the method's affair
         return
-    for name, given in associating.items():
-        wanted: Any = [given] if isinstance(given, str) else given
-        if unknown := [column for column in wanted if column not in values.obs]:
-            raise fo.InputError(
-                f"{Option(name)} names {name_some(unknown)}, which the sample table lacks. Its "
-                f"columns: {name_some(values.obs.columns, 30) or 'none'}."
-            )
+    check_columns(values.obs, associating)
     if "gene_sets" in sets:
         symbols = symbols_of(values.var, values.var_names, sets.get("gene_symbols"))
         with warnings.catch_warnings(action="ignore"):  # what is translated is said after the fit

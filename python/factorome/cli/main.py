@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import factorome as fo
-from factorome.cli import data, demo, fitting, replicating, translating, verbs, views
+from factorome.cli import associating, data, demo, fitting, replicating, translating, verbs, views
 from factorome.cli.command import add_command
 
 
@@ -25,7 +25,8 @@ def doctor() -> None:
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo.demo, fitting.run, fitting.tune),
     *(views.show, views.report, views.plot, views.export),
-    *(verbs.select, verbs.associate, verbs.enrich, verbs.match, verbs.embed),
+    *(verbs.select, associating.associate, associating.contrasts),
+    *(verbs.enrich, verbs.match, verbs.embed),
     *(replicating.project, replicating.transfer, replicating.preservation),
     *(replicating.fitted, replicating.residuals),
     *(data.annotate, data.convert, data.pseudobulk, data.join_orthologs),

@@ -52,6 +52,8 @@ GeneSymbols = Annotated[str, option("COLUMN", "The column of the gene table that
 Seed = Annotated[int, option("N", "The seed of the random numbers.", None, "--seed")]
 Jobs = Annotated[int, option("N", "Threads; all cores by default.", None, "--jobs", "-j")]
 MinSize = Annotated[int, option("N", "The fewest genes that a set must have in the data.")]
+Unit = Annotated[str, option("COLUMN", "The independent replicates; else they are found.")]
+Adjust = Annotated[Any, columns("Take the effects of these columns out first.")]
 Organism = Annotated[str, option("NAME", "Whose Enrichr libraries to use, such as mouse.")]
 
 
@@ -146,8 +148,9 @@ class Associating(TypedDict, total=False):
     """Association"""
 
     covariates: Annotated[Any, columns("The columns of the sample table to test; else all.")]
-    unit: Annotated[str, option("COLUMN", "The independent replicates, such as the donors.")]
-    adjust: Annotated[Any, columns("Take the effects of these columns out first.")]
+    formula: Annotated[str, option("TERMS", "Terms to test in one model, such as 'group * day'.")]
+    unit: Unit
+    adjust: Adjust
 
 
 class Selecting(TypedDict, total=False):

@@ -8,7 +8,6 @@ from typer import Argument, Option
 import factorome as fo
 from factorome.cli.inputs import gene_set_options, open_fit
 from factorome.cli.options import (
-    Associating,
     Computing,
     Factors,
     Fdr,
@@ -66,35 +65,6 @@ def select(
     check_table(out, overwrite, [])
     table = fo.select_genes(open_fit(fit), **selecting)
     put_table(table if every else selected_only(table), out)
-
-
-def associate(
-    fit: FitFile,
-    *,
-    samples: Annotated[Path | None, option("FILE", "A table of further covariates.")] = None,
-    out: TableFile = None,
-    overwrite: Overwrite = False,
-    associating: Associating,
-) -> None:
-    """Test the factors against the sample table."""
-    check_table(out, overwrite, [samples] if samples else [])
-    fitted = open_fit(fit)
-    put_table(
-        fo.associate(_with_samples(fitted, samples) if samples else fitted, **associating), out
-    )
-
-
-def _with_samples(fit: "fo.Factorization", path: Path) -> "fo.Factorization":
-    """The fit with further columns in its sample table. Its modes stay as they were fitted."""
-    from dataclasses import replace
-
-    from anndata import AnnData
-
-    from factorome.io.tables.sample_table import attach_samples
-
-    holder = AnnData(obs=fit.samples.copy())
-    attach_samples(holder, path)
-    return replace(fit, samples=holder.obs.assign(**{m: fit.samples[m] for m in fit.modes}))
 
 
 def enrich(

@@ -14,6 +14,7 @@ from factorome.io.formats.gene_set_files import read_gene_sets
 from factorome.model.contract import ByChiSquared
 from factorome.model.errors import FactoromeWarning, InputError
 from factorome.model.factorization import Factorization
+from factorome.model.roles import Role
 from factorome.plotting.panels.panel import SIGNIFICANT, Panel
 from factorome.plotting.panels.selection import above_noise, pvalue_panels, selection_rows
 
@@ -24,7 +25,7 @@ GENE_FDR = 0.01
 class Findings:
     """What the verbs said of a fit.
 
-    ``design`` names the modes and the unit, which nearly every factor follows.
+    ``design`` names the modes and the units, which nearly every factor follows.
     ``selected`` holds each tested factor's genes as rows of the fit, the strongest first.
     ``cautions`` are the verbs' warnings, which a reader of the page would otherwise never see.
     """
@@ -85,7 +86,8 @@ def gather(
         cautions.append(f"No genes were selected. {refusal}")
     if fit.info.get("converged") is False:
         cautions.insert(0, f"The fit did not converge: {fit.info.get('stop_reason')}.")
-    design = [*fit.modes, *np.ravel(testing["unit"] or []).tolist()]
+    units = associations["level"].str.removeprefix("within ").unique()
+    design = [*fit.modes, *fit.design.having(Role.SUBJECT), *units]
     return Findings(
         fit,
         gene_symbols,

@@ -54,8 +54,10 @@ def _associations(found: Findings, adjust: Any) -> str:
         f"{row.covariate} ({level_text(row.level)}, n = {row.n:,})" for row in tested.itertuples()
     ]
     held = [adjust] if isinstance(adjust, str) else list(adjust or ())
+    repeated = (tested["level"] != "samples").any()
     return (
         f"Factors were tested against {name_some(levels, 12)} by ANOVA or regression"
+        f"{' that allowed for the samples of one unit being related' if repeated else ''}"
         f"{f', adjusted for {name_some(held, 12)}' if held else ''}, with Benjamini-Hochberg "
         f"correction over the factors (FDR {SIGNIFICANT})"
     )
@@ -65,7 +67,7 @@ def level_text(level: str) -> str:
     """The level of an association's test, such as ``across samples`` or ``within subject``."""
     if level == "samples":
         return "across samples"
-    return level if level.startswith("within ") else f"one value per {level}"
+    return level if level.startswith("within ") else f"between levels of {level}"
 
 
 def _enrichment(found: Findings) -> str:

@@ -32,6 +32,7 @@ def report(
     data: Any = None,
     layer: str | None = None,
     covariates: Any = None,
+    formula: str | None = None,
     unit: str | None = None,
     adjust: str | Iterable[str] | None = None,
     gene_symbols: str | None = None,
@@ -53,7 +54,7 @@ def report(
         Anything that :func:`read_gene_sets` takes. Each factor is labelled with its best set.
     data, layer
         The data that were fitted, for a heatmap of each factor's genes.
-    covariates, unit, adjust
+    covariates, formula, unit, adjust
         As in :func:`associate`. By default every column of the sample table is tested.
     gene_symbols
         A column of the gene table with the names to show, and to look up in the gene sets.
@@ -80,9 +81,8 @@ def report(
             values = gene_values(
                 fit, data, list(fit.factors.index), sections.TOP_GENES, layer=layer
             )
-        found = gather(
-            fit, gene_sets, gene_symbols, covariates=covariates, unit=unit, adjust=adjust
-        )
+        testing = {"covariates": covariates, "formula": formula, "unit": unit, "adjust": adjust}
+        found = gather(fit, gene_sets, gene_symbols, **testing)
         page = _render(
             title=title or f"{fit.info.get('title', 'Factorization')} report",
             methods=methods_paragraph(found, adjust),

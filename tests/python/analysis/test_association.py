@@ -2,28 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from anndata import AnnData
 from scipy import stats
 from statsmodels.stats.anova import anova_lm
 
 import factorome as fo
 from factorome.analysis.association.associate import associate_values
-from factorome.model.factorization import build_fit, factor_names
-
-
-def fit_of(samples, scores, modes=None, own=None):
-    samples = samples.set_axis([f"s{i}" for i in range(len(samples))])
-    rank = scores.shape[1]
-    return build_fit(
-        None,
-        np.ones((3, rank)),
-        scores if own is None else own,
-        factors={"variance": np.full(rank, 1 / max(rank, 1))},  # no noise for loadings to follow
-        info={},
-        modes=modes,
-        records=[],
-        support={"model_scores": pd.DataFrame(scores, samples.index, factor_names(rank))},
-        axes=(pd.DataFrame(index=list("abc")), samples),
-    )
+from problems.association import fit_of, visits
 
 
 def crossed(rng, rank=3, subjects=16, times=6, noise=0.3):
@@ -46,7 +31,7 @@ def crossed(rng, rank=3, subjects=16, times=6, noise=0.3):
         "subject": (pd.Index(range(subjects)), weights),
         "time": (pd.Index(np.arange(times) * 10), courses),
     }
-    return fit_of(samples, scores, modes, scores + rng.normal(0, noise, scores.shape))
+    return fit_of(samples, scores + rng.normal(0, noise, scores.shape), modes)
 
 
 @pytest.fixture
@@ -100,20 +85,11 @@ def test_new_covariates_join_by_name_and_missing_values_are_left_out(cohort, rng
     )
 
 
-def test_a_trait_is_tested_on_its_mode(rng):
+def test_a_trait_is_tested_on_the_subjects_weights(rng):
     fit = crossed(rng)
-    table = fo.associate(fit, ["arm", "late"]).set_index("covariate")
-    weights, courses = fit.modes["subject"], fit.modes["time"]
-    assert table[["n", "level"]].drop_duplicates().to_numpy().tolist() == [
-        [16, "subject"],
-        [6, "time"],
-    ]
-    np.testing.assert_allclose(
-        table.loc["arm", "pvalue"], stats.ttest_ind(weights[::2], weights[1::2]).pvalue
-    )
-    np.testing.assert_allclose(
-        table.loc["late", "pvalue"], stats.ttest_ind(courses.iloc[:3], courses.iloc[3:]).pvalue
-    )
+    table, weights = fo.associate(fit, "arm"), fit.modes["subject"]
+    assert set(zip(table["n"], table["level"], strict=True)) == {(16, "subject")}
+    np.testing.assert_allclose(table["pvalue"], stats.ttest_ind(weights[::2], weights[1::2]).pvalue)
 
 
 def test_units_are_the_replicates_of_their_cells(rng):
@@ -125,29 +101,43 @@ def test_units_are_the_replicates_of_their_cells(rng):
     assert (table["n"] == 10).all()
     np.testing.assert_allclose(table["pvalue"], stats.ttest_ind(means[:5], means[5:]).pvalue)
     assert (fo.associate(fit, "treated", unit="donor")["level"] == "within donor").all()
-    with pytest.warns(fo.FactoromeWarning, match="unit='donor'"):
-        fo.associate(fit, "ill")
+    pd.testing.assert_frame_equal(fo.associate(fit, "ill"), table)
+    assert (fo.associate(fit, "ill", unit="samples")["n"] == 2000).all()
 
 
-def test_two_levels_within_units_is_the_paired_t_test(rng):
-    fit = crossed(rng)
+def test_two_levels_within_a_few_units_is_the_paired_t_test(rng):
+    fit = crossed(rng, subjects=8)
     own = fit.scores.groupby([fit.samples["late"], fit.samples["subject"]]).mean()
+    paired = stats.ttest_rel(own.loc[True], own.loc[False])
+    np.testing.assert_allclose(fo.associate(fit, "late")["pvalue"], paired.pvalue)
     np.testing.assert_allclose(
-        fo.associate(fit, "late", unit="subject")["pvalue"],
-        stats.ttest_rel(own.loc[True], own.loc[False]).pvalue,
+        fo.contrasts(fit, "late")[["lower", "upper"]].T, paired.confidence_interval()
     )
 
 
-def test_a_mode_is_tested_by_repeated_measures_anova(rng):
-    fit = crossed(rng, rank=1, noise=3)
-    own = fit.scores.to_numpy().reshape(16, 6)
+def test_autocorrelated_times_are_tested_by_corrected_repeated_measures_anova(rng):
+    fit = fit_of(*visits(rng, 16, 8, autocorrelation=0.9))
+    own = fit.scores["F1"].to_numpy().reshape(16, 8)
     within = own - own.mean(axis=1, keepdims=True)
     covariance = np.cov(within.T)
     statistic = 16 * (within.mean(axis=0) ** 2).sum() / np.trace(covariance)
-    df = np.trace(covariance) ** 2 / (covariance**2).sum()  # Greenhouse and Geisser
-    row = fo.associate(fit, "time").iloc[0]
+    seen = np.trace(covariance) ** 2 / (covariance**2).sum()
+    df = (16 * seen - 2) / (15 - seen)  # Huynh and Feldt
+    row = fo.associate(fit, "day").iloc[0]
     assert row["level"] == "within subject"
     assert row["pvalue"] == pytest.approx(stats.f.sf(statistic, df, 15 * df))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options", [{}, {"autocorrelation": 0.7}, {"slopes": 1, "absent": 0.15}], ids=str
+)
+def test_repeated_measures_are_calibrated(rng, options):
+    fits = [fit_of(*visits(rng, rank=50, **options)) for _ in range(20)]
+    table = pd.concat(fo.associate(fit, "arm * day + marker") for fit in fits)
+    assert (table["pvalue"] < 0.05).groupby(table["covariate"]).mean().between(0.03, 0.07).all()
+    steps = pd.concat(fo.contrasts(fit, "day", by="arm") for fit in fits[:5])
+    assert 0.03 < (steps["lower"] * steps["upper"] > 0).mean() < 0.07
 
 
 def test_a_change_midway_is_calibrated_although_every_factor_rises(rng):
@@ -177,7 +167,7 @@ def test_replicates_of_two_strains_are_independent_samples(rng):
     data = pd.DataFrame({"strain": strain, "time": time})
     own = rng.normal(size=(24, 1))
     model = smf.ols("y ~ C(strain) + C(time)", data.assign(y=own)).fit()
-    row = fo.associate(fit_of(data, np.ones((24, 1)), modes, own), "time").iloc[0]
+    row = fo.associate(fit_of(data, own, modes), "time").iloc[0]
     assert row["pvalue"] == pytest.approx(anova_lm(model).loc["C(time)", "PR(>F)"])
 
 
@@ -222,6 +212,75 @@ def test_flat_factors_perfect_factors_and_no_factors(cohort):
 def test_refusals(cohort, covariates, options, message):
     with pytest.raises(fo.InputError, match=message):
         fo.associate(cohort, covariates, **options)
+
+
+def test_every_association_has_a_direction(rng):
+    samples, scores = visits(rng, rank=1)
+    treated, peak = samples["arm"] == "treated", samples["day"] == 14
+    effect = -8 * (treated & peak) + 12 * (samples["day"] == 28) + 2 * samples["marker"]
+    fit = fit_of(samples, scores + effect.to_numpy()[:, None])
+    table = fo.associate(fit, "arm * day + marker").set_index("covariate").drop("arm")
+    assert table["contrast"].tolist() == ["28 - 0", "slope", "(treated - placebo):(14 - 0)"]
+    assert table["direction"].tolist() == ["up", "up", "down"]
+    assert table["estimate"].tolist() == pytest.approx([12, 2, -8], rel=0.2)
+
+
+def test_continuous_time_is_a_curve(rng):
+    samples, scores = visits(rng, 20, rank=1)
+    samples = samples.assign(day=rng.uniform(0, 30, len(samples)))
+    fit = fit_of(samples, scores + 3 * np.exp(-(((samples[["day"]].to_numpy() - 15) / 5) ** 2)))
+    curve = fo.associate(fit, "day").iloc[0]
+    assert curve["pvalue"] < 1e-10 < 0.01 < fo.associate(fit, "linear(day)")["pvalue"][0]
+    assert curve["direction"] == "up"
+    assert float(curve["contrast"].split()[0]) == pytest.approx(15, abs=3)
+
+
+def test_a_removed_batch_is_fitted_again(rng):
+    samples = pd.DataFrame({"batch": np.arange(24) // 4, "group": rng.choice(["a", "b"], 24)})
+    data = AnnData(rng.normal(8, size=(24, 50)), obs=samples.astype(str).rename(index=str))
+    fit = fo.pca(data, rank=2, resamples=0, preprocess=fo.Preprocess(remove="batch"))
+    model = smf.ols("y ~ batch + group", fit.samples.assign(y=fit.scores["F2"])).fit()
+    assert fo.associate(fit, "group")["pvalue"][1] == pytest.approx(model.pvalues["group[T.b]"])
+
+
+def test_contrasts_take_a_reference_as_any_front_end_spells_it(rng):
+    samples, scores = visits(rng)
+    kept = (samples["day"] < 35) | (samples["arm"] == "placebo")
+    fit = fit_of(samples[kept], scores[kept])
+    for reference in (7, 7.0, "7"):
+        with pytest.warns(fo.FactoromeWarning, match=r"left out: 35 - 7 \| treated"):
+            table = fo.contrasts(fit, "day", by="arm", reference=reference)
+        assert table["contrast"].iloc[0] == "0 - 7 | placebo"
+    np.testing.assert_allclose(table["padj"], stats.false_discovery_control(table["pvalue"]))
+    with pytest.raises(fo.InputError, match="Its levels: 0, 7, 14"):
+        fo.contrasts(fit, "day", reference=8)
+    with pytest.raises(fo.InputError, match="cannot be tested"):
+        fo.contrasts(fit, "marker")
+
+
+@pytest.mark.slow
+def test_genes_planted_in_one_strain_at_one_time_are_an_interaction(shared_data, rng):
+    folder = shared_data / "fission"
+    data = fo.read(folder / "counts.csv.gz", samples=folder / "samples.csv")
+    data = data[:, data.X.mean(axis=0) > 100].copy()
+    planted = rng.choice(data.n_vars, 400, replace=False)
+    data.X[np.ix_((data.obs["strain"] == "mut") & (data.obs["minute"] == 60), planted)] *= 8
+    fit = fo.sparse_cp(data, ["strain", "minute"], rank=4, sparsity=1, starts=2, resamples=0)
+    factor = fit.loadings.reindex(data.var_names[planted]).mean().idxmax()
+    row = fo.associate(fit, "strain * minute").set_index(["factor", "covariate"])
+    row = row.loc[factor, "strain:minute"]
+    assert row["pvalue"] < 1e-12
+    assert (row["contrast"], row["direction"]) == ("(wt - mut):(60 - 0)", "down")
+
+
+@pytest.mark.slow
+def test_infection_is_tested_on_the_mice_of_the_cerebellum(shared_data):
+    folder = shared_data / "cerebellum"
+    data = fo.read(folder / "counts.csv.gz", samples=folder / "samples.csv")
+    fit = fo.hosvd(data, ["sex", "time"], rank=3, resamples=0)
+    best = fo.associate(fit, "infection").nsmallest(1, "pvalue").iloc[0]
+    assert (best["n"], best["level"]) == (22, "samples")
+    assert best["padj"] < 0.05
 
 
 def time_pvalues(sparsity, **options):

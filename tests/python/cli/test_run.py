@@ -220,7 +220,7 @@ def test_a_search_runs_on_a_scheduler(shell):
         ("counts.h5ad --method multiomics", "a file for each view"),
         ("counts.h5ad --modes colony,time --backed", "Leave --backed out"),
         ("counts.h5ad --modes colony,tiem", "--modes names 'tiem'"),
-        ("counts.h5ad --method pca --unit donor", "--unit names donor"),
+        ("counts.h5ad --method pca --unit donor", "--unit names 'donor'"),
         ("counts.h5ad --method pca --normalize cpm", "--normalize must be"),
         ("counts.h5ad --method pca --gene-sets blood", "gene sets"),
         ("counts.h5ad --method pca --gene-sets absent.gmt", "absent.gmt"),

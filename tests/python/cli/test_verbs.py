@@ -23,6 +23,11 @@ def fit(fitted):
     [
         ("select {} --factors F2 --all", lambda fit: fo.select_genes(fit, "F2")),
         ("associate {} --covariates time", lambda fit: fo.associate(fit, "time")),
+        ("associate {} --formula colony+time", lambda fit: fo.associate(fit, "colony + time")),
+        (
+            "contrasts {} --covariate time --unit colony",
+            lambda fit: fo.contrasts(fit, "time", unit="colony"),
+        ),
         (
             "enrich {} --gene-sets sets.gmt --top-genes 20",
             lambda fit: fo.enrich(fit, "sets.gmt", top_genes=20),

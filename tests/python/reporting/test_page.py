@@ -39,7 +39,7 @@ def test_the_report_tells_what_was_found_first_and_the_methods_last(planted, set
         "20 selected genes (15 up, 5 down)",
         "2 genes : constant flat1, flat2",
         f"factorome {fo.__version__} (Planted). The factors were planted. The rank was given.",
-        "state (one value per subject, n = 12)",
+        "state (between levels of subject, n = 12)",
         "a library of 3 gene sets by the hypergeometric test",
         "rank = 2, seed = 7",
         "A source.",
@@ -62,11 +62,14 @@ def test_cautions_reach_the_reader_as_well_as_the_caller(planted, write):
     fit = replace(
         fit, modes={}, info={**fit.info, "converged": False, "stop_reason": "time ran out"}
     )
-    with pytest.warns(fo.FactoromeWarning, match="unit='subject'"):
+    subjects = fit.samples["subject"]
+    fit = replace(
+        fit, samples=fit.samples.assign(subject=subjects.mask(subjects == subjects.iloc[0]))
+    )
+    with pytest.warns(fo.FactoromeWarning, match="left out of the tests"):
         text = text_of(write(fit))
-    assert "each was counted as independent" in text
+    assert "left out of the tests" in text
     assert "did not converge: time ran out" in text
-    assert "counted as independent" not in text_of(write(fit, unit="subject"))
 
 
 def test_without_a_selection_the_ranked_test_labels_the_factors(planted, sets_of, write):

@@ -1,29 +1,42 @@
-"""F tests of one term of a linear model, on many responses at once.
+"""Least squares and its F tests, on many responses at once.
 
 Designs are sparse and only their Gram matrices are decomposed, so the cost is linear in the rows.
+A hypothesis is a matrix of coefficients, ``tested``, for which ``design @ tested`` is orthonormal.
+The responses' coordinates along those directions are the effects, and the null is that all are 0.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy import sparse, special
 
-_NEGLIGIBLE = 1e-10  # of a sum of squares, where rounding in a Gram matrix takes over
+NEGLIGIBLE = 1e-10  # of a sum of squares, where rounding in a Gram matrix takes over
 
 
 @dataclass(frozen=True)
 class FTest:
-    """A partial R squared and an F statistic for each response."""
+    """One hypothesis. The last axis of each field runs over the responses.
 
-    r2: np.ndarray
+    ``coefficients`` are the tested part of the fit, for each column of the design. ``variance`` is
+    the mean sampling variance of the effects, and ``r2`` their partial R squared.
+    """
+
     statistic: np.ndarray
     df_term: np.ndarray | float
     df_error: np.ndarray | float
+    coefficients: np.ndarray
+    variance: np.ndarray
+    r2: np.ndarray
 
     @property
     def pvalue(self) -> np.ndarray:
         """The upper tail of F."""
         return special.fdtrc(self.df_term, self.df_error, self.statistic)
+
+    def unless(self, chosen: np.ndarray, other: "FTest") -> "FTest":
+        """This test, but ``other`` for the ``chosen`` responses."""
+        names = [field.name for field in fields(self)]
+        return FTest(*(np.where(chosen, getattr(other, n), getattr(self, n)) for n in names))
 
 
 def indicators(codes: np.ndarray) -> sparse.csr_array:
@@ -39,93 +52,82 @@ def averager(codes: np.ndarray) -> sparse.csr_array:
     return weights.T
 
 
-def f_test(
-    responses: np.ndarray,
-    term: sparse.csr_array,
-    nuisance: list[sparse.csr_array],
-    units: np.ndarray | None = None,
-) -> FTest | None:
-    """Test ``term`` after an intercept and ``nuisance``. None if nothing is left to test.
-
-    Without ``units`` the rows are independent. With them (a code for each row) every unit gets its
-    own intercept, and the units are the replicates: see ``_between_units``.
-    """
-    blocks = np.zeros(len(responses), np.int64) if units is None else units
-    members, mean = indicators(blocks), averager(blocks)
-    design = sparse.hstack([*nuisance, term], format="csr")
-    gram = (design.T @ design).toarray()
-    scale = gram.diagonal().max()
-    gram -= ((members.T @ design).T @ (mean @ design)).toarray()
-
-    # Coefficients that make the nuisance, and then the rest of the term, orthonormal within units.
-    columns = np.eye(design.shape[1])
-    known = _orthonormal(columns[:, : -term.shape[1]], gram, scale)
-    rest = columns[:, -term.shape[1] :]
-    tested = _orthonormal(rest - known @ (known.T @ gram @ rest), gram, scale)
-    df_term = tested.shape[1]
-    df_error = len(responses) - members.shape[1] - known.shape[1] - df_term
-    if df_term < 1 or df_error < 1:
-        return None
-
-    block_means = mean @ responses
-    centred = responses - (block_means if units is None else block_means[units])
-    products = design.T @ centred
-    total = _squares(centred)
-    left = total - _squares(known.T @ products)
-    floor = _NEGLIGIBLE * total + _NEGLIGIBLE**2 * np.bincount(blocks) @ block_means**2
-    r2 = _ratio(_squares(tested.T @ products), np.where(left > floor, left, 0)).clip(max=1)
-    statistic = r2 / df_term / (np.maximum(1 - r2, np.finfo(float).eps) / df_error)
-    test = FTest(r2, statistic, df_term, df_error)
-    if units is None:
-        return test
-    if nuisance:
-        explained = design @ (known @ (known.T @ products))
-        centred -= explained - (mean @ explained)[units]
-    return _between_units(test, _contributions(centred, design, tested, units))
-
-
-def _orthonormal(coefficients: np.ndarray, gram: np.ndarray, scale: float) -> np.ndarray:
-    values, vectors = np.linalg.eigh(coefficients.T @ gram @ coefficients)
-    kept = values > _NEGLIGIBLE * scale
-    return coefficients @ vectors[:, kept] / np.sqrt(values[kept])
-
-
-def _contributions(
-    residuals: np.ndarray, design: sparse.csr_array, tested: np.ndarray, units: np.ndarray
-) -> np.ndarray:
-    """Informative units x contrasts x responses: each unit's part of the term's effect."""
-    parts = []
-    for rows in np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1]):
-        contrasts = design[rows] @ tested
-        contrasts -= contrasts.mean(axis=0)
-        if np.vdot(contrasts, contrasts) > _NEGLIGIBLE:
-            parts.append(contrasts.T @ residuals[rows])
-    return np.array(parts)
-
-
-def _between_units(test: FTest, parts: np.ndarray) -> FTest | None:
-    """Compare the units' mean contribution with its scatter between units.
-
-    In a balanced design this is repeated-measures ANOVA with the Greenhouse-Geisser correction,
-    and for two levels the paired t test. Rows of one unit may be correlated in any way.
-    """
-    count = len(parts)
-    if count < 2:
-        return None
-    mean = parts.mean(axis=0)
-    scatter = (parts - mean).transpose(2, 0, 1)
-    spectrum = np.linalg.svd(scatter, compute_uv=False).T ** 2
-    effect = np.where(test.r2 > 0, count * _squares(mean), 0)
-    error = np.maximum(spectrum.sum(axis=0) / (count - 1), np.finfo(float).eps * effect)
-    df_term = _ratio(spectrum.sum(axis=0) ** 2, _squares(spectrum)).clip(min=1)
-    return replace(
-        test, statistic=_ratio(effect, error), df_term=df_term, df_error=df_term * (count - 1)
-    )
-
-
-def _squares(matrix: np.ndarray) -> np.ndarray:
+def squares(matrix: np.ndarray) -> np.ndarray:
+    """Each column's sum of squares."""
     return np.einsum("ij,ij->j", matrix, matrix)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom > 0)
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """The quotient, or 0 where the divisor is not positive."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
+
+
+class LeastSquares:
+    """Responses on a design of any rank, with one intercept, or one for each of the ``units``."""
+
+    def __init__(
+        self, design: sparse.csr_array, responses: np.ndarray, units: np.ndarray | None = None
+    ) -> None:
+        self.design = design
+        self.units = np.zeros(len(responses), np.int64) if units is None else units
+        self.mean = averager(self.units)
+        self.gram = (design.T @ design).toarray()
+        self._least = NEGLIGIBLE * self.gram.diagonal().max()
+        self.gram -= ((indicators(self.units).T @ design).T @ (self.mean @ design)).toarray()
+        self.basis = self._orthonormal(np.eye(design.shape[1]))
+        self.df_error = len(responses) - self.mean.shape[0] - self.basis.shape[1]
+
+        means = self.mean @ responses
+        self.centred = responses - (means if units is None else means[units])
+        rounding = NEGLIGIBLE**2 * np.bincount(self.units) @ means**2
+        self.centred[:, squares(self.centred) <= rounding] = 0
+        self.products = design.T @ self.centred
+        total = squares(self.centred)
+        self.floor = NEGLIGIBLE * total
+        self.residual_squares = (total - squares(self.basis.T @ self.products)).clip(min=0)
+
+    def added_by(self, term: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The hypothesis that the columns ``term`` add nothing to the columns ``after``."""
+        columns = np.eye(len(self.gram))
+        known, rest = self._orthonormal(columns[:, after]), columns[:, term]
+        return self._orthonormal(rest - known @ (known.T @ self.gram @ rest))
+
+    def contrast(self, weights: np.ndarray) -> np.ndarray | None:
+        """The hypothesis that ``weights @ coefficients`` is 0, if the design determines that."""
+        direction = self.basis @ (self.basis.T @ weights)
+        if not np.allclose(self.gram @ direction, weights, atol=1e-6):
+            return None
+        return direction[:, None] / np.sqrt(weights @ direction)
+
+    def null_space(self, columns: np.ndarray) -> np.ndarray:
+        """Orthonormal coefficients of these columns, whose fit the intercepts absorb."""
+        values, vectors = np.linalg.eigh(self.gram[np.ix_(columns, columns)])
+        return np.eye(len(self.gram))[:, columns] @ vectors[:, values <= self._least]
+
+    def coefficients(self, columns: np.ndarray) -> np.ndarray:
+        """The least-squares coefficients of a model with only these columns."""
+        basis = self._orthonormal(np.eye(len(self.gram))[:, columns])
+        return basis @ (basis.T @ self.products)
+
+    def residuals(self, centred: np.ndarray) -> np.ndarray:
+        """What the whole model leaves of responses whose mean is 0 in each unit."""
+        fitted = self.design @ (self.basis @ (self.basis.T @ (self.design.T @ centred)))
+        return centred - fitted + (self.mean @ fitted)[self.units]
+
+    def test(self, tested: np.ndarray) -> FTest | None:
+        """The F test for independent rows. None if the effect or the error has no freedom."""
+        df_term = tested.shape[1]
+        if df_term < 1 or self.df_error < 1:
+            return None
+        effects = tested.T @ self.products
+        explained = np.where(squares(effects) > self.floor, squares(effects), 0)
+        variance = np.maximum(self.residual_squares, np.finfo(float).eps * explained)
+        r2 = ratio(explained, explained + variance)
+        variance /= self.df_error
+        statistic = ratio(explained / df_term, variance)
+        return FTest(statistic, df_term, self.df_error, tested @ effects, variance, r2)
+
+    def _orthonormal(self, coefficients: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(coefficients.T @ self.gram @ coefficients)
+        kept = values > self._least
+        return coefficients @ vectors[:, kept] / np.sqrt(values[kept])

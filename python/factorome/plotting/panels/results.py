@@ -136,6 +136,7 @@ def associations(
     fit: Factorization | pd.DataFrame,
     covariates: Any = None,
     *,
+    formula: str | None = None,
     unit: str | None = None,
     adjust: Any = None,
 ) -> Panel:
@@ -145,11 +146,12 @@ def associations(
     ----------
     fit
         The result of ``associate``, or a fit to run it on.
-    covariates, unit, adjust
+    covariates, formula, unit, adjust
         For ``associate``, where a fit is given.
     """
     needed = ["factor", "covariate", "r2", "padj"]
-    table = table_of(fit, associate, needed, covariates=covariates, unit=unit, adjust=adjust)
+    options = {"covariates": covariates, "formula": formula, "unit": unit, "adjust": adjust}
+    table = table_of(fit, associate, needed, **options)
     if not len(table):
         return message("No factor was tested against a sample annotation.")
     best = table.groupby("covariate", sort=False, observed=True)["padj"].min()
