@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install what the tests need and this machine lacks: R, its packages, pandoc, qpdf and Chromium.
+# Install what the tests need and this machine lacks: R, its packages, pandoc, qpdf and two browsers.
 set -eu
 cd "$(dirname "$0")/.."
 has() { command -v "$1" >/dev/null; }
@@ -10,6 +10,7 @@ for tool in pandoc qpdf git; do
     has $tool || wanted="$wanted $tool"
 done
 has chromium || has chromium-browser || has google-chrome || wanted="$wanted chromium"
+has firefox-esr || has firefox || wanted="$wanted firefox-esr"
 if [ -n "$wanted" ]; then
     if ! has apt-get; then
         echo "The tests need these, or their like on your system. Install them and run this again:" >&2

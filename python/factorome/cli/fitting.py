@@ -10,7 +10,7 @@ from factorome import public
 from factorome.cli import syntax
 from factorome.cli.associating import check_columns
 from factorome.cli.command import parameters_of, refuse_foreign
-from factorome.cli.inputs import Source, gene_set_options, view_names
+from factorome.cli.inputs import Source, gene_set_options, library_title, view_names
 from factorome.cli.options import (
     Associating,
     Computing,
@@ -122,7 +122,7 @@ def run(
     fit = fitter(values, **options, **_data_options(values, layer, preprocessing))
 
     results = Results(fit, folder)
-    results.write(sets, associating, **_heatmap_data(values, layer))
+    results.write(sets, associating, library=library_title(naming), **_heatmap_data(values, layer))
     print(fit)
     results.finish()
 

@@ -153,6 +153,11 @@ def open_gene_sets(sources: Sequence[str], **options: Any) -> dict[str, list[str
     return fo.read_gene_sets(libraries) if len(libraries) > 1 else libraries[0]
 
 
+def library_title(naming: Mapping[str, Any]) -> str:
+    """What the report's methods call the gene sets, which reach it already read."""
+    return " and ".join(Path(source).name for source in naming.get("gene_sets", ()))
+
+
 def gene_set_options(naming: Mapping[str, Any]) -> dict[str, Any]:
     """The group of gene-set options as the library takes it, with the sets read."""
     options = dict(naming)

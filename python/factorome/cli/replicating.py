@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypedDict
 from typer import Option
 
 import factorome as fo
-from factorome.cli.inputs import Source, fit_file, gene_set_options, open_fit
+from factorome.cli.inputs import Source, fit_file, gene_set_options, library_title, open_fit
 from factorome.cli.options import (
     Associating,
     Computing,
@@ -96,7 +96,8 @@ def transfer(
         sets.pop("gene_symbols", None)
     results = Results(moved, folder)
     held = fo.preservation(fitted, values, layer=layer, gene_symbols=symbols)
-    results.write(sets, associating, data=values, layer=layer, preservation=held)
+    library = library_title(naming)
+    results.write(sets, associating, data=values, layer=layer, preservation=held, library=library)
     put_table(held, out / "preservation.csv")
     print(moved)
     results.finish()

@@ -7,7 +7,7 @@ from typer import Argument
 
 import factorome as fo
 from factorome.cli.command import refuse_foreign
-from factorome.cli.inputs import Source, fit_file, gene_set_options, open_fit
+from factorome.cli.inputs import Source, fit_file, gene_set_options, library_title, open_fit
 from factorome.cli.options import (
     Associating,
     Factors,
@@ -74,6 +74,7 @@ def report(
     refuse_foreign(associating, fo.report, "The report")
     fitted = open_fit(fit)
     options = {**page, **gene_set_options(naming), **associating, **_values(data, reading)}
+    options["library"] = library_title(naming)
     if preservation:
         options["preservation"] = fo.read(preservation)
     fo.report(fitted, placed(out), **options)
@@ -128,7 +129,12 @@ def export(
     in_place = fit_file(fit).resolve() == (out / FIT).resolve()
     folder = ResultFolder(out, overwrite, inputs, keeps_fit=in_place).check()
     results = Results(open_fit(fit), folder)
-    results.write(gene_set_options(naming), associating, **_values(data, reading))
+    results.write(
+        gene_set_options(naming),
+        associating,
+        library=library_title(naming),
+        **_values(data, reading),
+    )
     results.finish()
 
 

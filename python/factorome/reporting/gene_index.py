@@ -7,7 +7,7 @@ import pandas as pd
 
 from factorome.nomenclature.recognition import with_symbols
 from factorome.plotting.panels.genes import gene_labels, strongest
-from factorome.reporting.findings import Findings
+from factorome.reporting.findings import Findings, Selected
 
 TOP_RANKS = 100
 _MOST_NAMES = 80_000
@@ -22,12 +22,12 @@ def gene_index(found: Findings) -> dict[str, Any]:
     fit = found.fit
     everything = np.arange(len(fit.genes))
     most = max(TOP_RANKS, min(_MOST_ENTRIES // max(fit.rank, 1), 20_000))
-    listed, counts = {}, {}
+    listed, chosen = {}, {}
     for factor in fit.factors.index:
-        selected = found.selected.get(factor, everything[:0])[:most]
+        chosen[factor] = found.selected.get(factor, Selected(everything[:0], pd.DataFrame()))
+        selected = chosen[factor].rows[:most]
         others = strongest(fit, factor, everything, TOP_RANKS)
         listed[factor] = np.concatenate([selected, others[~np.isin(others, selected)]])
-        counts[factor] = len(selected)
     dropped = fit.tables.get("dropped", pd.DataFrame(columns=["kind", "name", "reason"]))
     dropped = dropped[dropped["kind"] == "gene"]
     complete = len(everything) + len(dropped) <= _MOST_NAMES
@@ -43,10 +43,14 @@ def gene_index(found: Findings) -> dict[str, Any]:
         "factors": [
             {
                 "name": factor,
-                "selected": counts[factor],
-                "total": len(found.selected.get(factor, ())),
+                "selected": min(len(chosen[factor].rows), most),
+                "total": len(chosen[factor].rows),
                 "genes": np.searchsorted(rows, genes).tolist(),
                 "loadings": [float(f"{x:.3g}") for x in fit.loadings[factor].to_numpy()[genes]],
+                "effects": [
+                    round(x, 2) if np.isfinite(x) else None
+                    for x in chosen[factor].effects[:most].tolist()
+                ],
             }
             for factor, genes in listed.items()
         ],

@@ -12,16 +12,19 @@ from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.numerics.parallel.threads import progress
-from factorome.plotting.panels.annotations import course_modes
 from factorome.plotting.panels.expression import GeneValues, gene_values
 from factorome.plotting.panels.panel import SIGNIFICANT, checked_fit
 from factorome.reporting import sections
+from factorome.reporting.explanations import explanations
+from factorome.reporting.factor_section import TOP_GENES, factor_section
 from factorome.reporting.findings import Findings, gather
 from factorome.reporting.gene_index import gene_index
-from factorome.reporting.methods_text import level_text, methods_paragraph
+from factorome.reporting.methods_text import level_text, methods_paragraphs
 from factorome.reporting.replication import replication_section
+from factorome.reporting.verdicts import Standing
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPTS = ("report.js", "search.js", "save.js")
 
 
 def report(
@@ -29,6 +32,7 @@ def report(
     path: str | os.PathLike[str],
     *,
     gene_sets: Any = None,
+    library: str | None = None,
     data: Any = None,
     layer: str | None = None,
     covariates: Any = None,
@@ -41,8 +45,9 @@ def report(
 ) -> Path:
     """Write what a fit found as one HTML file, which opens without a network.
 
-    A sortable table of the factors and a gene search come first. Then follow a section for each
-    factor, the tuning, what was left out, and a paragraph for a paper's methods.
+    The findings come first, each in a sentence, and the artefacts apart. Then follow a table of the
+    factors with a search, a section for each factor, what was left out, and a paper's methods.
+    Every figure and table can be saved from the page.
 
     Parameters
     ----------
@@ -52,6 +57,9 @@ def report(
         A file name that ends in ``.html``. An existing file is replaced once the new one is whole.
     gene_sets
         Anything that :func:`read_gene_sets` takes. Each factor is labelled with its best set.
+    library
+        What the methods call those sets. A bundled library, a file and an Enrichr library need
+        no name.
     data, layer
         The data that were fitted, for a heatmap of each factor's genes.
     covariates, formula, unit, adjust
@@ -78,15 +86,14 @@ def report(
     with atomic_path(path) as temporary:
         values = None
         if data is not None and fit.rank:
-            values = gene_values(
-                fit, data, list(fit.factors.index), sections.TOP_GENES, layer=layer
-            )
+            values = gene_values(fit, data, list(fit.factors.index), TOP_GENES, layer=layer)
         testing = {"covariates": covariates, "formula": formula, "unit": unit, "adjust": adjust}
-        found = gather(fit, gene_sets, gene_symbols, **testing)
+        found = gather(fit, gene_sets, library, gene_symbols, **testing)
+        replication = replication_section(fit, preservation)
         page = _render(
             title=title or f"{fit.info.get('title', 'Factorization')} report",
-            methods=methods_paragraph(found, adjust),
-            replication=replication_section(fit, preservation),
+            methods=methods_paragraphs(found, adjust, replication),
+            replication=replication,
             **_content(found, values),
         )
         temporary.write_text(page, encoding="utf-8", errors="replace")
@@ -96,23 +103,31 @@ def report(
 def _content(found: Findings, values: GeneValues | None) -> dict[str, Any]:
     fit, factors = found.fit, []
     with progress(fit.rank, "Report") as bar:
-        for name in fit.factors.index:
-            factors.append(sections.factor_section(found, name, values))
+        for name in sections.reading_order(found):
+            factors.append(factor_section(found, name, values))
             bar.update()
     return {
         "fit": fit,
         "factors": factors,
-        "explained": fit.factors["variance"].sum(min_count=1),
-        "largest": fit.factors["variance"].max(),
+        "factors_csv": sections.factors_csv(factors),
+        **{
+            group: [factor for factor in factors if factor["standing"] == standing]
+            for group, standing in zip(
+                ("findings", "uncertain", "artefacts"), Standing, strict=True
+            )
+        },
+        "explained": found.variance.sum(min_count=1),
+        "largest": found.variance.max(),
         "has_stability": fit.factors["stability"].notna().any(),
         "has_terms": found.terms is not None,
-        "time": next(iter(course_modes(fit)), None),
-        "flags": sections.flag_meanings(fit),
-        "headlines": sections.headlines(found),
+        "time": next((course.time for course in found.courses.values()), None),
+        "flags": sections.flag_meanings(found),
+        "terms": explanations(found),
+        "suspects": sections.suspects(found),
         "cautions": found.cautions,
         "comparisons": sections.comparisons(found),
         "tuning": sections.tuning_figures(fit),
-        "dropped": sections.dropped_groups(fit),
+        "dropped": sections.dropped(fit),
         "index": gene_index(found),
         "fdr": SIGNIFICANT,
     }
@@ -131,12 +146,21 @@ def _render(**content: Any) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": _number, "probability": _probability, "level": level_text}
+    environment.filters["breakable"] = _breakable
     environment.tests["known"] = _known
-    script, style = ((_TEMPLATES / f"report.{kind}").read_text("utf-8") for kind in ("js", "css"))
+    script = "".join((_TEMPLATES / name).read_text("utf-8") for name in _SCRIPTS)
+    style = (_TEMPLATES / "report.css").read_text("utf-8")
     # The page's security policy admits this one script, and nothing from outside the file.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = environment.get_template("report.html")
     return template.render(script=script, style=style, digest=digest, **content)
+
+
+def _breakable(name: str) -> Any:
+    """A name such as ``GOBP_CELL_CYCLE``, which may then wrap between its words."""
+    from markupsafe import Markup
+
+    return Markup("_<wbr>").join(name.split("_"))
 
 
 def _known(value: float | None) -> bool:

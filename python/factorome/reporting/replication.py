@@ -9,7 +9,7 @@ from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
 from factorome.plotting.panels import preservation as panels
-from factorome.reporting.figures import as_figure
+from factorome.reporting.figures import as_figure, packed_csv
 
 
 def replication_section(fit: Factorization, given: Any) -> dict[str, Any] | None:
@@ -25,6 +25,7 @@ def replication_section(fit: Factorization, given: Any) -> dict[str, Any] | None
         "rows": tested.to_dict("records"),
         "preserved": int(tested["preserved"].sum()),
         "figure": as_figure(panels.preservation(table)),
+        "csv": packed_csv(table),
         "level": LEVEL,
         "following": LEAST_FOLLOWING,
     }

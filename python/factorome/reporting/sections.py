@@ -1,125 +1,75 @@
-"""The content of the report's sections."""
+"""The content of the sections that take all the factors together."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from factorome.model.factorization import Factorization
-from factorome.model.printout import factor_flags
+from factorome.model.roles import Role
 from factorome.plotting.panels import overview, results, selection
-from factorome.plotting.panels.annotations import course_modes
-from factorome.plotting.panels.expression import GeneValues, heatmap_panel
-from factorome.plotting.panels.genes import gene_labels, gene_panels, strongest
-from factorome.plotting.panels.panel import SIGNIFICANT, Panel
-from factorome.plotting.panels.samples import mode_panels, score_panel
-from factorome.reporting.figures import as_figure, sparkline
+from factorome.reporting.figures import as_figure, packed_csv
 from factorome.reporting.findings import Findings
+from factorome.reporting.verdicts import FLAG_MEANINGS, Standing
 
-TOP_GENES = 15
-_GENES_IN_TABLE = 6
-_TERMS_SHOWN = 6
-_MOST_HEADLINES = 6
 _MOST_DROPPED_NAMES = 2000
-_FLAGS = {
-    "unstable": "Refits on half of the samples often fail to find it. Do not build on it.",
-    "cancelling": "It largely cancels another factor, so neither can be read alone.",
-    "single sample": "One sample drives much of it, so check that sample.",
-    "noise": "It does not rise above noise, so no genes or gene sets are reported for it.",
-}
 
 
-def factor_section(found: Findings, factor: str, values: GeneValues | None) -> dict[str, Any]:
-    """A factor's row of the opening table, and its own section."""
-    fit = found.fit
-    tested = found.associations[found.associations["covariate"].isin(fit.samples.columns)]
-    courses = course_modes(fit)
-    modes = dict(zip(fit.modes, mode_panels(fit, factor, tested, courses), strict=True))
-    small = [*modes.values(), score_panel(fit, factor, tested, None, None)]
-    histograms = [replace(panel, size=(2.2, 1.4)) for panel in found.histograms.get(factor, [])]
-    panels = gene_panels(fit, factor, TOP_GENES, found.gene_symbols)
-    panels += [replace(panel, size=(2.5, max(panel.size[1], 2.4))) for panel in small]
-    terms, loadings = found.enriched(factor), fit.loadings[factor].to_numpy()
-    best = strongest(fit, factor, np.arange(len(loadings)), _GENES_IN_TABLE)
-    chosen = found.selected.get(factor)
-    return {
-        "name": factor,
-        "labels": found.labels(factor),
-        "variance": fit.factors.at[factor, "variance"],
-        "stability": fit.factors.at[factor, "stability"],
-        "flags": list(filter(None, factor_flags(fit.factors)[factor].split(", "))),
-        "outlier": _furthest_sample(fit, factor),
-        "pattern": _pattern(fit, factor),
-        "genes": list(zip(gene_labels(fit, best, found.gene_symbols), loadings[best], strict=True)),
-        "selected": None if chosen is None else len(chosen),
-        "down": 0 if chosen is None else int((loadings[chosen] < 0).sum()),
-        "covariates": found.followed(factor).to_dict("records"),
-        "course": sparkline(modes[courses[0]]) if courses else "",
-        "terms": [_with_labels(found, term) for term in _best_terms(terms)],
-        "term_count": len(terms),
-        "heatmap": values and _heatmap(found, factor, values, tested),
-        "histograms": [as_figure(_without_prefix(panel, factor)) for panel in histograms],
-        "figures": [as_figure(_without_prefix(panel, factor)) for panel in panels],
-    }
+def reading_order(found: Findings) -> list[str]:
+    """Findings, uncertain factors, then artefacts; each in the order of the fit.
+
+    Among the findings, those that follow an annotation or time lead, since a study is about those.
+    """
+    times = found.fit.design.having(Role.TIME)
+
+    def place(factor: str) -> tuple[Standing, bool]:
+        standing, tests = found.verdicts[factor].standing, found.followed(factor)
+        explained = (~tests["design"] | tests["covariate"].isin(times)).any()
+        return standing, standing == Standing.FINDING and not explained
+
+    return sorted(found.fit.factors.index, key=place)
 
 
-def _with_labels(found: Findings, term: dict[str, Any]) -> dict[str, Any]:
-    """A row of the enrichment table, with its genes named as the plots name them."""
-    names = pd.Index(str(term["genes"]).split(";"))
-    fit = found.fit
-    rows = fit.genes.index.get_indexer(f"{term['view']}:" + names if fit.views else names)
-    if (rows < 0).any():  # it lists the symbols of a column already, or no genes
-        return term
-    return term | {"genes": ";".join(gene_labels(fit, rows, found.gene_symbols))}
+def factors_csv(factors: list[dict[str, Any]]) -> str:
+    """The table of all factors, from each one's ``factor_section``."""
+    rows = [
+        {
+            "factor": factor["name"],
+            "group": factor["standing"].name.lower(),
+            "label": "; ".join(
+                label.text + f" ({label.direction})" * bool(label.direction)
+                for label in factor["labels"]
+            ),
+            "variance_about_means": factor["variance"],
+            "stability": factor["stability"],
+            "selected_genes": factor["selection"] and factor["selection"]["count"],
+            "top_genes": ";".join(gene for gene, _ in factor["genes"]),
+            "pattern": factor["pattern"],
+            "follows": "; ".join(
+                f"{test['covariate']} ({test['r2']:.0%})" for test in factor["covariates"]
+            ),
+            "flags": "; ".join(factor["flags"]),
+            "samples_to_check": ";".join(factor["suspects"]),
+            "summary": factor["sentence"],
+        }
+        for factor in factors
+    ]
+    return packed_csv(pd.DataFrame(rows)) if rows else ""
 
 
-def _best_terms(terms: pd.DataFrame) -> list[Any]:
-    """The best sets, taken from both directions in turn; those that rise come first."""
-    if not len(terms):
-        return []
-    turns = terms.groupby("direction").cumcount().to_numpy()
-    best = terms.iloc[np.sort(np.argsort(turns, kind="stable")[:_TERMS_SHOWN])]
-    return best.sort_values("direction", ascending=False, kind="stable").to_dict("records")
-
-
-def _heatmap(found: Findings, factor: str, values: GeneValues, tested: pd.DataFrame) -> Any:
-    panel = heatmap_panel(found.fit, values, [factor], tested, None, found.gene_symbols)
-    return as_figure(replace(panel, title="Expression", size=(3.9, panel.size[1])))
-
-
-def _without_prefix(panel: Panel, factor: str) -> Panel:
-    """Within a factor's own section, titles need not name it."""
-    title = panel.title.removeprefix(f"{factor}: ")
-    return replace(panel, title=title[:1].upper() + title[1:])
-
-
-def _furthest_sample(fit: Factorization, factor: str) -> str:
-    scores = fit.scores[factor]
-    return str((scores - scores.mean()).abs().idxmax())
-
-
-def headlines(found: Findings) -> list[tuple[str, list[str]]]:
-    """The covariates outside the design that factors follow, and those factors, best first."""
-    tests = found.associations.sort_values("r2", ascending=False)
-    tests = tests[(tests["padj"] < SIGNIFICANT) & ~tests["covariate"].isin(found.design)]
-    groups = tests.groupby("covariate", sort=False)["factor"]
-    return [(str(name), factors.tolist()) for name, factors in groups][:_MOST_HEADLINES]
-
-
-def _pattern(fit: Factorization, factor: str) -> str:
-    shares = fit.tables.get("shares")
-    return "" if shares is None else next(iter(shares["pattern"][shares["factor"] == factor]), "")
-
-
-def flag_meanings(fit: Factorization) -> dict[str, str]:
+def flag_meanings(found: Findings) -> dict[str, str]:
     """What each of this fit's flags means."""
-    raised = {flag for flags in factor_flags(fit.factors) for flag in flags.split(", ")}
-    return {flag: meaning for flag, meaning in _FLAGS.items() if flag in raised}
+    raised = {flag for verdict in found.verdicts.values() for flag in verdict.flags}
+    return {flag: meaning for flag, meaning in FLAG_MEANINGS.items() if flag in raised}
+
+
+def suspects(found: Findings) -> list[str]:
+    """The samples that make the artefacts."""
+    names = (name for verdict in found.verdicts.values() for name in verdict.suspects)
+    return list(dict.fromkeys(names))
 
 
 def comparisons(found: Findings) -> list[dict[str, Any]]:
-    """The figures that set the factors side by side."""
+    """The figures that set the factors side by side. Gene sets of artefacts are left out."""
     fit, panels = found.fit, []
     if not fit.rank:
         return []
@@ -130,7 +80,9 @@ def comparisons(found: Findings) -> list[dict[str, Any]]:
     if fit.prior:
         panels.append(results.pathways(fit))
     if found.terms is not None and (found.terms["test"] != "held_out").any():
-        panels += [results.top_terms(found.terms, top=15), results.enrichment(found.terms)]
+        real = [name for name, own in found.verdicts.items() if own.standing != Standing.ARTEFACT]
+        terms = found.terms[found.terms["factor"].isin(real)]
+        panels += [results.top_terms(terms, top=15), results.enrichment(terms)]
     if found.histograms:
         panels += selection.gene_embedding(fit, gene_symbols=found.gene_symbols)
     return [as_figure(panel) for panel in panels if panel.layers]
@@ -142,11 +94,11 @@ def tuning_figures(fit: Factorization) -> list[dict[str, Any]]:
     return [as_figure(panel) for panel in overview.tuning(fit)] if tuned else []
 
 
-def dropped_groups(fit: Factorization) -> list[dict[str, Any]]:
-    """What was left out or changed, by kind and cause."""
+def dropped(fit: Factorization) -> dict[str, Any]:
+    """What was left out or changed, in ``groups`` by kind and cause."""
     table = fit.tables.get("dropped", pd.DataFrame(columns=["kind", "name", "reason"]))
     causes = table["reason"].astype(str).str.replace(r":.*", "", regex=True)
-    return [
+    groups = [
         {
             "kind": kind,
             "reason": part["reason"].iloc[0] if part["reason"].nunique() == 1 else cause,
@@ -155,3 +107,4 @@ def dropped_groups(fit: Factorization) -> list[dict[str, Any]]:
         }
         for (kind, cause), part in table.groupby([table["kind"].astype(str), causes], sort=False)
     ]
+    return {"groups": groups, "csv": packed_csv(table)}

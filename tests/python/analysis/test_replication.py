@@ -98,7 +98,7 @@ def test_the_report_of_a_transfer_shows_the_new_data_and_what_is_preserved(fit, 
         there = fo.transfer(fit, other)
     page = fo.report(there, tmp_path / "r.html", data=other, preservation=other).read_text()
     assert "<b>1 of 2</b> tested factors" in page
-    assert 'alt="Expression"' in page
+    assert "F1: expression" in page
 
 
 @pytest.mark.slow

@@ -112,4 +112,4 @@ def test_selection_plots_and_the_headline_use_the_unit(rng, effect, tmp_path):
     assert fo.select_genes(fit, by="disease")["selected"].any() == bool(effect)
     assert len(results.associations(fit, "disease").layers["marks"]) == bool(effect)
     page = fo.report(fit, tmp_path / "report.html").read_text()
-    assert re.findall(r"<b>(\w+)</b> is associated", page) == ["disease"] * bool(effect)
+    assert set(re.findall(r"is high\w+ where (\w+) is", page)) == ({"disease"} if effect else set())

@@ -75,6 +75,7 @@ def test_show_report_and_plot(shell, refusal, fitted, fit):
     assert shell(f"show {fitted}").out == f"{fit}\n"
     shell(f"report {fitted} --title 'Heat stress' --gene-sets sets.gmt")
     assert "Heat stress" in Path("report.html").read_text()
+    assert "gene sets of sets.gmt" in Path("report.html").read_text()
     shell(f"plot heatmap {fitted} --data counts.csv --factors F2 --top 3 --out heat.pdf")
     assert Path("heat.pdf").read_bytes().startswith(b"%PDF")
     shell(f"plot matches {fitted} --other {fitted}")

@@ -338,9 +338,8 @@ def test_report(case, tmp_path):
     fit = case.fit
     options = {"gene_sets": case.sets, "data": case.data, "unit": unit_of(fit)}
     page = html.unescape(fo.report(fit, tmp_path / "r.html", **options).read_text("utf-8"))
-    assert re.findall(r'<section class="card factor[^"]*" id="(\w+)"', page) == list(
-        fit.factors.index
-    )
+    sections = re.findall(r'<section class="card factor[^"]*" id="(\w+)"', page)
+    assert sorted(sections) == sorted(fit.factors.index)
     for text in (
         fit.info["description"].strip(),
         *fit.info["citations"],

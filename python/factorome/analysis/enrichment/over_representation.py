@@ -10,7 +10,7 @@ from factorome.numerics.stats.fdr import benjamini_hochberg
 from factorome.numerics.stats.set_tests import hypergeometric_tail
 
 LONG_LIST = 300
-_CUTS = (30, 100, 300, 1000, 3000)
+CUTS = (30, 100, 300, 1000, 3000)
 
 
 def over_represented(
@@ -31,7 +31,7 @@ def over_represented(
 
 
 def _cuts(length: int) -> list[int]:
-    return [cut for cut in _CUTS if 2 * cut <= length] if length > LONG_LIST else []
+    return [cut for cut in CUTS if 2 * cut <= length] if length > LONG_LIST else []
 
 
 def _test(library: Membership, genes: np.ndarray, cuts: list[int]) -> dict[str, np.ndarray]:

@@ -1,0 +1,96 @@
+"""A factor in plain words: its genes and their direction, in whom it is high, and when."""
+
+from typing import Any
+
+import numpy as np
+
+from factorome.model.columns import level_codes
+from factorome.model.roles import Role
+from factorome.plotting.panels.genes import gene_labels, strongest
+from factorome.reporting.findings import Findings
+
+_GENES_NAMED = 4
+_COVARIATES_NAMED = 2
+
+
+def describe(found: Findings, factor: str) -> str:
+    """What the evidence supports and no more: a course or a group is named only if it was found."""
+    claims = [*_groups(found, factor), _timing(found, factor), _reach(found, factor)]
+    activity = _listed([claim for claim in claims if claim], ", and ")
+    if not activity and len(found.associations):
+        followed = found.followed(factor)["covariate"].tolist()
+        activity = f"varies with {followed[0]}" if followed else "follows no sample annotation"
+    return " ".join(filter(None, [_genes(found, factor), activity and f"It {activity}."]))
+
+
+def _listed(items: list[str], last: str = " and ") -> str:
+    return last.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _genes(found: Findings, factor: str) -> str:
+    fit, selected = found.fit, found.selected.get(factor)
+    among = np.arange(len(fit.genes)) if selected is None else selected.rows
+    rows = strongest(fit, factor, among, _GENES_NAMED)
+    names = gene_labels(fit, rows, found.gene_symbols)
+    rising = fit.loadings[factor].to_numpy()[rows] > 0
+    clauses = [
+        f"{_listed(own)} {verb}{'s' * (len(own) == 1)}"
+        for verb, side in (("rise", rising), ("fall", ~rising))
+        if (own := names[side].unique().tolist())
+    ]
+    if not clauses:
+        return ""
+    opening = f"Of its {len(among):,} genes, " if selected and len(among) > len(rows) else ""
+    return f"{opening}{clauses[0]} with it{''.join(f', while {other}' for other in clauses[1:])}."
+
+
+def _groups(found: Findings, factor: str) -> list[str]:
+    tests = found.followed(factor)
+    tests = tests[~tests["design"]].head(_COVARIATES_NAMED)
+    return [
+        f"{_difference(found, factor, test)} (R² {test['r2']:.0%})"
+        for test in tests.to_dict("records")
+    ]
+
+
+def _difference(found: Findings, factor: str, test: dict[Any, Any]) -> str:
+    """Two groups and slopes take their direction from the test, which may be adjusted."""
+    name, contrast, samples = test["covariate"], test["contrast"], found.fit.samples
+    upwards = test["direction"] == "up"
+    if contrast == "slope":
+        return f"{'rises' if upwards else 'falls'} with {name}"
+    if name not in samples and ":" in name:
+        return f"depends on {_listed(name.split(':'))} together"
+    if list(samples.columns).count(name) != 1:
+        return f"varies with {name}"
+    levels, codes = level_codes(samples[name])
+    if len(levels) == 2 and contrast == f"{levels[1]} - {levels[0]}":
+        low, high = levels if upwards else levels[::-1]
+        return f"is higher where {name} is {high} than {low}"
+    if len(levels) > len(samples) / 2:
+        return f"varies with {name}"
+    means = found.fit.scores[factor][codes >= 0].groupby(codes[codes >= 0]).mean()
+    return f"is highest where {name} is {levels[means.idxmax()]}"
+
+
+def _timing(found: Findings, factor: str) -> str:
+    course, time = found.courses.get(factor), found.fit.design.first(Role.TIME)
+    if time not in found.followed(factor)["covariate"].tolist():
+        return ""
+    if course is None:
+        return f"changes over {time}"
+    upwards, level = course.turning_point()
+    return f"{'peaks' if upwards else 'is lowest'} at {time} {level}"
+
+
+def _reach(found: Findings, factor: str) -> str:
+    """Its pattern across species, or else the subject who holds nearly all of it."""
+    fit, pattern = found.fit, found.pattern(factor)
+    if pattern:
+        return f"is {pattern}"
+    subject = fit.design.first(Role.SUBJECT)
+    if subject is None or fit.factors.loc[factor].get("n_subjects") != 1:
+        return ""
+    squares = np.square(fit.scores[factor] - fit.scores[factor].median())
+    holder = squares.groupby(fit.samples[subject], observed=True).sum().idxmax()
+    return f"is seen mainly in one {subject}, {holder}"
