@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from factorome.analysis.association.contrasts import contrasts as contrasts
     from factorome.analysis.embedding import embed as embed
     from factorome.analysis.enrichment.enrich import enrich as enrich
+    from factorome.analysis.export import export as export
     from factorome.analysis.matching import match_factors as match_factors
     from factorome.analysis.preservation import preservation as preservation
     from factorome.analysis.projection import project as project

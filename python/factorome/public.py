@@ -32,6 +32,7 @@ PUBLIC_NAMES = METHODS | {
     "contrasts": PublicName("analysis.association.contrasts", "contrastFactors", "contrasts"),
     "embed": PublicName("analysis.embedding", "embedFactors", "embed"),
     "enrich": PublicName("analysis.enrichment.enrich", "enrichFactors", "enrich"),
+    "export": PublicName("analysis.export", "exportFactors", "export"),
     "from_r": PublicName("bridge.from_r"),
     "join_orthologs": PublicName("assemble.orthologs", "joinOrthologs", "join-orthologs"),
     "load": PublicName("io.fit.file", "readFactorization", "show"),

@@ -77,3 +77,15 @@ test_that("bad arguments are refused in R's terms", {
     expectRefusal(plotTopTerms(data.frame(a = 1)), "enrichFactors")
     expectRefusal(writeReport(pca, tempfile(fileext = ".csv")), "html")
 })
+
+test_that("a fit's tables are exported in one call", {
+    folder <- withr::local_tempdir()
+    files <- exportFactors(tensor, folder, covariates = "symptoms")
+    expect_setequal(basename(files), list.files(folder))
+    expect_true(all(c("modes", "selected_genes") %in% names(files)))
+    loadings <- read.csv(files[["loadings"]], row.names = 1)
+    expect_equal(loadings$F2, unname(featureLoadings(tensor)[, "F2"]))
+    tests <- read.csv(files[["associations"]])
+    expect_identical(unique(tests$covariate), "symptoms")
+    expectRefusal(exportFactors(tensor, folder), "overwrite")
+})

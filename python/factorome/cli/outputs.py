@@ -14,10 +14,6 @@ FIT, REPORT, RECORD = "fit.h5ad", "report.html", "factorome.txt"
 TUNING_PLOT = "tuning.png"
 _HDF5_OVERHEAD = 1 << 20
 _TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
-_OTHER_TABLES = (
-    *("factors", "loadings", "scores", "modes", "gene_table", "sample_table"),
-    *("selected_genes", "associations", "enrichment", "preservation"),
-)
 
 Sources = Iterable[str | Path]
 
@@ -53,9 +49,9 @@ class ResultFolder:
 
     def earlier(self) -> list[Path]:
         """The files here that have the name of a result."""
-        from factorome.model.factorization import TABLES
+        from factorome.analysis.export import TABLE_NAMES
 
-        tables = [f"{name}.csv" for name in (*_OTHER_TABLES, *TABLES)]
+        tables = [f"{name}.csv" for name in TABLE_NAMES]
         names = [*([] if self.keeps_fit else [FIT]), REPORT, RECORD, TUNING_PLOT, *tables]
         return [self.path / name for name in names if os.path.lexists(self.path / name)]
 

@@ -32,17 +32,11 @@ class Results:
         self, naming: Mapping[str, Any], associating: Mapping[str, Any], **extra: Any
     ) -> None:
         """Save the fit, and then whatever else can be made. ``extra`` is for the report."""
-        from factorome.io.export import fit_tables
+        from factorome.analysis.export import table_makers
 
         self._save_fit()
-        fit = self.fit
-        for name, table in fit_tables(fit).items():
-            self._step(f"{name}.csv", self._put, name, table)
-        self._table("selected_genes", lambda: selected_only(fo.select_genes(fit)), asked=False)
-        if len(fit.samples.columns):
-            self._table("associations", lambda: fo.associate(fit, **associating), bool(associating))
-        if "gene_sets" in naming:
-            self._table("enrichment", lambda: fo.enrich(fit, **naming), asked=True)
+        for name, make in table_makers(self.fit, naming, associating).items():
+            self._step(f"{name}.csv", self._put, name, make)
         self._step(REPORT, self._report, {**naming, **associating, **extra})
 
     def finish(self) -> None:
@@ -72,26 +66,12 @@ class Results:
             fo.save(self.fit, refuge)
             raise fo.InputError(f"{explain(error)} The fit was saved as {refuge}.") from error
 
-    def _table(self, name: str, compute: Callable[[], Any], asked: bool) -> None:
-        """A table that nobody asked for is left out, with a note, where the fit cannot give it."""
-
-        def make() -> None:
-            try:
-                table = compute()
-            except fo.InputError as refusal:
-                if asked:
-                    raise
-                logger.info("There is no %s.csv. %s", name, refusal.text)
-            else:
-                self._put(name, table)
-
-        self._step(f"{name}.csv", make)
-
-    def _put(self, name: str, table: Any) -> None:
+    def _put(self, name: str, make: Callable[[], Any]) -> None:
         from factorome.io.export import write_table
 
-        self.tables[name] = table
-        write_table(table, self.folder.path / f"{name}.csv")
+        if (table := make()) is not None:
+            self.tables[name] = table
+            write_table(table, self.folder.path / f"{name}.csv")
 
     def _report(self, options: Mapping[str, Any]) -> None:
         taken = {name: value for name, value in options.items() if name in parameters_of(fo.report)}
@@ -103,8 +83,3 @@ class Results:
         except Exception as error:
             logger.error("%s: %s", file, explain(error))
             self.failed.append(file)
-
-
-def selected_only(selection: Any) -> Any:
-    """The rows of ``select_genes`` that were selected."""
-    return selection[selection["selected"].to_numpy(bool)].drop(columns="selected")

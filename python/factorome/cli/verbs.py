@@ -22,7 +22,6 @@ from factorome.cli.options import (
     option,
 )
 from factorome.cli.outputs import check_table, put_table
-from factorome.cli.results import selected_only
 
 
 class Enriching(TypedDict, total=False):
@@ -62,6 +61,8 @@ def select(
     selecting: Selecting,
 ) -> None:
     """List the selected genes of each factor."""
+    from factorome.analysis.export import selected_only
+
     check_table(out, overwrite, [])
     table = fo.select_genes(open_fit(fit), **selecting)
     put_table(table if every else selected_only(table), out)
