@@ -9,7 +9,7 @@
 #' @param folder Where to write. It is made if need be, and files with other
 #'   names are left alone.
 #' @param ... Options of Python's `factorome.export`, by name:
-#' * `covariates`, `unit`, `adjust`: as in [associateFactors()].
+#' * `covariates`, `formula`, `unit`, `adjust`: as in [associateFactors()].
 #' * `gene_symbols`: as in [enrichFactors()].
 #' * `overwrite`: replace tables that are already there.
 #'

@@ -1,24 +1,29 @@
-# Draws the panels that Python lays out; analysis/panels/panel.py describes
+# Draws the panels that Python lays out; plotting/panels/panel.py describes
 # them. Nothing is computed here.
 
 .ink <- "#222222"
 .faint <- "#666666"
+.grey <- "#BBBBBB"
 .plain <- "#44546A"
 
 # Lay out a plot in Python and draw it: a ggplot, or a patchwork of several.
+# It remembers the size of its page, for saveFigure().
 .plotOf <- function(.name, ...) {
-    panels <- .callPython(paste0("plotting.panels.", .name), ...)
-    if (!is.null(names(panels))) {
-        return(.drawPanel(panels))
+    page <- .callPython(paste0("pl.", .name, ".page"), ...)
+    panels <- page$panels
+    plot <- if (length(panels) == 1L) {
+        .drawPanel(panels[[1L]])
+    } else {
+        # On a device of unknown width there may be no room for keys between
+        # the panels.
+        below <- is.null(list(...)[["width"]])
+        patchwork::wrap_plots(lapply(panels, .drawPanel, below = below),
+            ncol = length(page$column_widths),
+            widths = page$column_widths, heights = page$row_heights
+        )
     }
-    if (length(panels) == 1L) {
-        return(.drawPanel(panels[[1L]]))
-    }
-    across <- if (length(panels) <= 4L) length(panels) else 3L
-    widths <- vapply(panels[seq_len(across)], function(x) x$size[1L], 1)
-    # Side by side there is no room for keys between the panels.
-    plots <- lapply(panels, .drawPanel, below = TRUE)
-    patchwork::wrap_plots(plots, ncol = across, widths = widths)
+    attr(plot, "inches") <- page$size
+    plot
 }
 
 #' @importFrom ggplot2 .data aes
@@ -26,18 +31,21 @@
     if (!length(panel$layers)) {
         blank <- ggplot2::element_rect(fill = "white", colour = NA)
         return(ggplot2::ggplot() +
-            ggplot2::annotate("text", 0, 0, label = panel$note, size = 3.2) +
+            ggplot2::annotate("text", 0, 0,
+                label = panel$note, size = (panel$text_size + 1) / ggplot2::.pt
+            ) +
             ggplot2::theme_void() +
             ggplot2::theme(plot.background = blank))
     }
     tables <- Filter(nrow, panel$layers)
     layers <- Map(.drawLayer, names(tables), tables, list(panel))
-    ggplot2::ggplot(tables[[which(names(tables) != "rules")[1L]]]) +
+    main <- which(!names(tables) %in% c("rules", "frames", "bands"))[1L]
+    ggplot2::ggplot(tables[[main]]) +
         unname(layers) +
         .positionScale(ggplot2::scale_x_continuous, panel$x) +
         .positionScale(ggplot2::scale_y_continuous, panel$y) +
         ggplot2::coord_cartesian(panel$x$limits, panel$y$limits, clip = "off") +
-        .colourScale(panel$key, is.null(tables$points)) +
+        .colourScales(panel) +
         ggplot2::ggtitle(panel$title, .orNull(panel$note)) +
         .panelTheme(panel, below)
 }
@@ -73,9 +81,20 @@
             xmin = .data$x - .data$width / 2, xmax = .data$x + .data$width / 2,
             ymin = .data$start, ymax = .data$y
         ), "fill"),
-        lines = coloured(ggplot2::geom_path, at, "colour",
-            linewidth = 0.7, show.legend = FALSE
-        ),
+        bands = coloured(ggplot2::geom_ribbon, aes(
+            x = .data$x, ymin = .data$y, ymax = .data$yend, group = .data$series
+        ), "fill", alpha = 0.3, show.legend = FALSE),
+        lines = if (is.null(table[["series"]])) {
+            coloured(ggplot2::geom_path, at, "colour",
+                linewidth = 0.7, show.legend = FALSE
+            )
+        } else {
+            coloured(ggplot2::geom_path,
+                aes(x = .data$x, y = .data$y, group = .data$series), "colour",
+                linewidth = 0.35, key_glyph = "point"
+            )
+        },
+        strips = .drawStrips(table, panel$strip_key),
         points = list(
             coloured(ggplot2::geom_point,
                 aes(x = .data$x, y = .data$y, size = .pointSize(panel)),
@@ -84,7 +103,7 @@
             ),
             ggplot2::scale_size_identity()
         ),
-        .drawGuides(kind, table)
+        .drawGuides(kind, table, panel)
     )
 }
 
@@ -94,8 +113,23 @@
     panel$point_size * 0.47 * if (is.null(scale)) 1 else scale
 }
 
+# The heatmap has taken the scale of fills, so the bars' colours are fixed, and
+# unseen dots give them a key.
+.drawStrips <- function(table, key) {
+    dots <- data.frame(x = table$x[1L], y = table$y[1L], group = key$groups)
+    list(
+        ggplot2::geom_rect(aes(
+            xmin = .data$x, xmax = .data$xend,
+            ymin = .data$y - .data$height / 2, ymax = .data$y + .data$height / 2
+        ), table, fill = table$colour),
+        ggplot2::geom_point(aes(.data$x, .data$y, colour = .data$group), dots,
+            shape = 15, alpha = 0
+        )
+    )
+}
+
 # The layers that no key colours.
-.drawGuides <- function(kind, table) {
+.drawGuides <- function(kind, table, panel) {
     dashed <- list(colour = .faint, linewidth = 0.3, linetype = "dashed")
     rule <- function(geom, axis) {
         places <- list(table[[axis]][!is.na(table[[axis]])])
@@ -103,6 +137,17 @@
         if (length(places[[1L]])) do.call(geom, c(places, dashed))
     }
     switch(kind,
+        frames = list(
+            ggplot2::geom_rect(aes(
+                xmin = .data$x, xmax = .data$xend,
+                ymin = .data$y, ymax = .data$yend
+            ), table, fill = "#F2F2F2"),
+            ggplot2::geom_segment(
+                aes(.data$x, .data$zero, xend = .data$xend, yend = .data$zero),
+                table,
+                colour = .grey, linewidth = 0.2
+            )
+        ),
         segments = ggplot2::geom_segment(
             aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend), table,
             colour = .ink, linewidth = 0.4
@@ -111,19 +156,24 @@
             rule(ggplot2::geom_vline, "x"), rule(ggplot2::geom_hline, "y")
         ),
         marks = ggplot2::geom_point(aes(.data$x, .data$y), table,
-            shape = 21, size = 1.3, stroke = 0.3, fill = "white", colour = .ink
+            shape = 21, stroke = 0.3, fill = "white", colour = .ink,
+            size = min(1.3, 15 * panel$size[1L] / diff(panel$x$limits))
         ),
         names = ggplot2::geom_text(
             aes(.data$x, .data$y, label = .data$text, hjust = .data$align),
             table,
-            size = 2.5, colour = .ink
+            size = (panel$text_size - 1) / ggplot2::.pt, colour = .ink
         ),
         stop("Unknown layer: ", kind)
     )
 }
 
 .positionScale <- function(scale, axis) {
-    options <- list(name = .orNull(axis$title))
+    # On a small device, labels that would overlap are left out.
+    options <- list(
+        name = .orNull(axis$title),
+        guide = ggplot2::guide_axis(check.overlap = TRUE)
+    )
     if (!is.null(axis$ticks)) {
         options[c("breaks", "labels")] <- list(
             unlist(axis$ticks), unlist(axis$labels)
@@ -133,48 +183,64 @@
     do.call(scale, options)
 }
 
-.colourScale <- function(key, filled) {
+.colourScales <- function(panel) {
+    drawn <- names(panel$layers)
+    filled <- !any(c("points", "lines") %in% drawn)
+    list(
+        .colourScale(panel$key, if (filled) "fill" else "colour"),
+        if ("bands" %in% drawn) .colourScale(panel$key, "fill", shown = FALSE),
+        .colourScale(panel$strip_key, "colour")
+    )
+}
+
+.colourScale <- function(key, aesthetic, shown = key$shown) {
     if (is.null(key)) {
         return(NULL)
     }
-    aesthetic <- if (filled) "fill" else "colour"
     if (is.null(key$groups)) {
         return(ggplot2::scale_fill_gradientn(
             name = key$title, colours = key$colours, limits = key$limits,
-            na.value = "#BBBBBB", aesthetics = aesthetic
+            na.value = .grey, aesthetics = aesthetic,
+            guide = ggplot2::guide_colourbar(order = 1)
         ))
     }
     legend <- ggplot2::guide_legend(
-        ncol = 1 + (length(key$groups) > 22L),
+        ncol = key$columns, byrow = key$columns == 1L, order = 2,
         override.aes = list(size = 3, alpha = 1)
     )
     ggplot2::scale_fill_manual(
         name = .orNull(key$title), limits = key$groups, aesthetics = aesthetic,
         values = stats::setNames(key$colours, key$groups),
-        guide = if (key$shown) legend else "none"
+        labels = if (is.null(key$labels)) key$groups else key$labels,
+        guide = if (shown) legend else "none"
     )
 }
 
 .panelTheme <- function(panel, below) {
     text <- ggplot2::element_text
-    small <- function(axis) if (length(axis$ticks) > 30L) 6.5 else 8
+    size <- panel$text_size
+    small <- function(axis) min(size, if (length(axis$ticks) > 30L) 6.5)
     line <- ggplot2::element_line(colour = .faint, linewidth = 0.3)
-    tiled <- !is.null(panel$layers$tiles)
+    boxed <- any(c("tiles", "frames") %in% names(panel$layers))
     ramp <- !is.null(panel$key$limits)
     upright <- list(angle = 90, hjust = 1, vjust = 0.5)
     across <- c(list(size = small(panel$x)), if (panel$x$upright) upright)
-    ggplot2::theme_classic(base_size = 9) + ggplot2::theme(
-        plot.title = text(size = 10, face = "bold"),
-        plot.subtitle = text(size = 8, colour = .faint),
+    ggplot2::theme_classic(base_size = size + 1) + ggplot2::theme(
+        plot.title = text(size = size + 2, face = "bold"),
+        plot.subtitle = text(size = size, colour = .faint),
         axis.text = text(colour = .ink),
         axis.text.x = do.call(text, across),
         axis.text.y = text(size = small(panel$y)),
-        axis.line = if (tiled) ggplot2::element_blank() else line,
+        axis.line = if (boxed) ggplot2::element_blank() else line,
         axis.ticks = line,
         legend.position = if (below) "bottom" else "right",
         legend.justification = "top",
-        legend.title = text(size = 8, face = "bold"),
-        legend.text = text(size = 8),
-        legend.key.size = ggplot2::unit(if (ramp) 14 else 10, "pt")
+        legend.title = text(
+            size = size, face = "bold", margin = ggplot2::margin(b = 3)
+        ),
+        legend.text = text(size = size),
+        legend.key.size = ggplot2::unit(size + if (ramp) 4 else 2, "pt"),
+        legend.margin = ggplot2::margin(),
+        legend.spacing.y = ggplot2::unit(2, "pt")
     )
 }

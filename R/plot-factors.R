@@ -4,20 +4,24 @@
 #' a fit without modes shows its samples' scores beside the genes.
 #' `plotFactorScores()` shows each sample's own score against a column of the
 #' sample table. `plotFactorHeatmap()` shows the expression of each factor's
-#' strongest genes.
+#' strongest genes. `plotTopGenes()` shows a factor's selected genes with the
+#' largest log2 fold changes.
 #'
 #' @inheritParams selectGenes
 #' @param factor The name of one factor.
 #' @param factors Names of factors; all by default.
 #' @param data The data that were fitted; see [factorome-inputs].
 #' @param assay.type The assay of `data` that was fitted.
-#' @param ... Options of Python's `factorome.pl.factor`, `scores` and `heatmap`,
-#'   by name:
+#' @param ... Options of Python's `factorome.pl.factor`, `scores`, `heatmap` and
+#'   `top_genes`, by name:
+#' * `width`: the figure's width in millimetres; see [saveFigure()].
 #' * `color`: a column of the sample table to colour by. By default, the
 #'   grouping that the factor follows best.
 #' * `time` (`plotFactor`): the mode to draw as a curve. By default, those whose
 #'   names or levels look like times.
 #' * `by` (scores, heatmap): a column of the sample table to arrange samples by.
+#' * `annotate` (heatmap): columns of the sample table to show as coloured
+#'   bars. By default, `by` and time.
 #' * `top`: the number of genes of each factor.
 #' * `gene_symbols`: a column of the gene table to label genes with.
 #' * `values` (heatmap): `"zscore"` or `"raw"`.
@@ -34,13 +38,13 @@
 #' @family plots
 #' @export
 plotFactor <- function(fit, factor = "F1", ...) {
-    .plotOf("samples.factor", .checkFit(fit), factor, ...)
+    .plotOf("factor", .checkFit(fit), factor, ...)
 }
 
 #' @rdname plotFactor
 #' @export
 plotFactorScores <- function(fit, factor = "F1", ...) {
-    .plotOf("samples.scores", .checkFit(fit), factor, ...)
+    .plotOf("scores", .checkFit(fit), factor, ...)
 }
 
 #' @rdname plotFactor
@@ -48,7 +52,45 @@ plotFactorScores <- function(fit, factor = "F1", ...) {
 plotFactorHeatmap <- function(fit, data, factors = NULL, ...,
                               assay.type = NULL) {
     data <- .fittedData(.checkFit(fit), data, assay.type, list(...)[["view"]])
-    .plotOf("expression.heatmap", fit, data, factors, ...)
+    .plotOf("heatmap", fit, data, factors, ...)
+}
+
+#' @rdname plotFactor
+#' @export
+plotTopGenes <- function(fit, factor = "F1", ...) {
+    .plotOf("top_genes", .checkFit(fit), factor, ...)
+}
+
+#' Plot the scores of several factors
+#'
+#' `plotFactorCourses()` shows the time course of every factor in one figure,
+#' with 95% intervals. `plotFactorScatter()` shows the samples' scores on one
+#' factor against those on another.
+#'
+#' @inheritParams selectGenes
+#' @param factors Names of factors. By default all the courses, and the first
+#'   two factors that rise above noise and have no flag.
+#' @param ... Options of Python's `factorome.pl.courses` and `scatter`, by name:
+#' * `color`: a column of the sample table. Each of its groups gets a curve.
+#' * `time` (courses): the column that is time.
+#' * `width`: the figure's width in millimetres; see [saveFigure()].
+#'
+#' @return A ggplot.
+#'
+#' @examples
+#' fit <- calculatePCAFE(influenzaData()[1:500, ], rank = 6, seed = 0)
+#' plotFactorCourses(fit, color = "symptoms")
+#' plotFactorScatter(fit, c("F2", "F3"), color = "hour")
+#' @family plots
+#' @export
+plotFactorCourses <- function(fit, factors = NULL, ...) {
+    .plotOf("courses", .checkFit(fit), factors, ...)
+}
+
+#' @rdname plotFactorCourses
+#' @export
+plotFactorScatter <- function(fit, factors = NULL, ...) {
+    .plotOf("scatter", .checkFit(fit), factors, ...)
 }
 
 #' Plot all factors of a fit
@@ -62,6 +104,7 @@ plotFactorHeatmap <- function(fit, data, factors = NULL, ...,
 #'
 #' @param fit A [Factorization]; for `plotTuning()`, also the result of
 #'   [tuneSparseCP()].
+#' @param ... `width`, in millimetres; see [saveFigure()].
 #'
 #' @inherit plotFactor return
 #'
@@ -70,20 +113,26 @@ plotFactorHeatmap <- function(fit, data, factors = NULL, ...,
 #' plotVariance(fit)
 #' @family plots
 #' @export
-plotVariance <- function(fit) .plotOf("overview.variance", .checkFit(fit))
+plotVariance <- function(fit, ...) {
+    .plotOf("variance", .checkFit(fit), ...)
+}
 
 #' @rdname plotVariance
 #' @export
-plotStability <- function(fit) .plotOf("overview.stability", .checkFit(fit))
+plotStability <- function(fit, ...) {
+    .plotOf("stability", .checkFit(fit), ...)
+}
 
 #' @rdname plotVariance
 #' @export
-plotShares <- function(fit) .plotOf("overview.shares", .checkFit(fit))
+plotShares <- function(fit, ...) {
+    .plotOf("shares", .checkFit(fit), ...)
+}
 
 #' @rdname plotVariance
 #' @export
-plotTuning <- function(fit) {
-    .plotOf("overview.tuning", if (is.list(fit)) fit else .checkFit(fit))
+plotTuning <- function(fit, ...) {
+    .plotOf("tuning", if (is.list(fit)) fit else .checkFit(fit), ...)
 }
 
 #' Plot a UMAP of the samples
@@ -108,5 +157,5 @@ plotFactorUMAP <- function(fit, embedding = NULL, ...) {
     if (is.matrix(embedding) && !is.null(rownames(embedding))) {
         embedding <- as.data.frame(embedding)
     }
-    .plotOf("sample_map.umap", .checkFit(fit), embedding, ...)
+    .plotOf("umap", .checkFit(fit), embedding, ...)
 }

@@ -22,19 +22,19 @@
 #' @family plots
 #' @export
 plotEnrichmentHeatmap <- function(fit, gene.sets = NULL, ...) {
-    .plotOf("results.enrichment", .fitOrTable(fit), .asGeneSets(gene.sets), ...)
+    .plotOf("enrichment", .fitOrTable(fit), .asGeneSets(gene.sets), ...)
 }
 
 #' @rdname plotEnrichmentHeatmap
 #' @export
 plotTopTerms <- function(fit, gene.sets = NULL, ...) {
-    .plotOf("results.top_terms", .fitOrTable(fit), .asGeneSets(gene.sets), ...)
+    .plotOf("top_terms", .fitOrTable(fit), .asGeneSets(gene.sets), ...)
 }
 
 #' @rdname plotEnrichmentHeatmap
 #' @export
 plotPathways <- function(fit, ...) {
-    .plotOf("results.pathways", .checkFit(fit), ...)
+    .plotOf("pathways", .checkFit(fit), ...)
 }
 
 #' Plot the factors against the sample table
@@ -53,7 +53,7 @@ plotPathways <- function(fit, ...) {
 #' @family plots
 #' @export
 plotAssociations <- function(fit, covariates = NULL, ...) {
-    .plotOf("results.associations", .fitOrTable(fit), covariates, ...)
+    .plotOf("associations", .fitOrTable(fit), covariates, ...)
 }
 
 #' Plot the matches between two fits
@@ -78,7 +78,7 @@ plotAssociations <- function(fit, covariates = NULL, ...) {
 #' @export
 plotMatches <- function(fit, other = NULL, ...) {
     if (!is.null(other)) .checkFit(other)
-    .plotOf("results.matches", .fitOrTable(fit), other, ...)
+    .plotOf("matches", .fitOrTable(fit), other, ...)
 }
 
 #' Plot a chi-squared selection of genes
@@ -101,13 +101,13 @@ plotMatches <- function(fit, other = NULL, ...) {
 #' @family plots
 #' @export
 plotPValues <- function(fit, factors = NULL, ...) {
-    .plotOf("selection.pvalues", .checkFit(fit), factors, ...)
+    .plotOf("pvalues", .checkFit(fit), factors, ...)
 }
 
 #' @rdname plotPValues
 #' @export
 plotGeneEmbedding <- function(fit, factors = NULL, ...) {
-    .plotOf("selection.gene_embedding", .checkFit(fit), factors, ...)
+    .plotOf("gene_embedding", .checkFit(fit), factors, ...)
 }
 
 .fitOrTable <- function(x) {

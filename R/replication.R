@@ -38,7 +38,8 @@ transferFactors <- function(fit, x, modes = NULL, ..., samples = NULL,
 #'   such as WGCNA's modules. For `plotPreservation()`, the table of
 #'   `testPreservation()`.
 #' @param ... Options of Python's `factorome.preservation`, by name:
-#'   `permutations`, `gene_symbols`, `preprocess` and `n_jobs`.
+#'   `permutations`, `gene_symbols`, `preprocess` and `n_jobs`. For the plot,
+#'   `width`; see [saveFigure()].
 #'
 #' @return A [S4Vectors::DataFrame] with a row for each factor: `preserved`,
 #'   `z`, `pvalue`, `padj`, the genes' mean signed correlation (`coherence`),
@@ -61,6 +62,6 @@ testPreservation <- function(fit, x, ..., samples = NULL, assay.type = NULL,
 
 #' @rdname testPreservation
 #' @export
-plotPreservation <- function(fit) {
-    .plotOf("preservation.preservation", .fitOrTable(fit))
+plotPreservation <- function(fit, ...) {
+    .plotOf("preservation", .fitOrTable(fit), ...)
 }

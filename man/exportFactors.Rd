@@ -24,7 +24,7 @@ names are left alone.}
 
 \item{...}{Options of Python's \code{factorome.export}, by name:
 \itemize{
-\item \code{covariates}, \code{unit}, \code{adjust}: as in \code{\link[=associateFactors]{associateFactors()}}.
+\item \code{covariates}, \code{formula}, \code{unit}, \code{adjust}: as in \code{\link[=associateFactors]{associateFactors()}}.
 \item \code{gene_symbols}: as in \code{\link[=enrichFactors]{enrichFactors()}}.
 \item \code{overwrite}: replace tables that are already there.
 }}

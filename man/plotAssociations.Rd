@@ -35,10 +35,12 @@ plotAssociations(fit, unit = "subject")
 \seealso{
 Other plots: 
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotFactor}()},
 \code{\link{plotMatches}()},
 \code{\link{plotPValues}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

@@ -48,10 +48,12 @@ plotTopTerms(terms, top = 10)
 \seealso{
 Other plots: 
 \code{\link{plotAssociations}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotFactor}()},
 \code{\link{plotMatches}()},
 \code{\link{plotPValues}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

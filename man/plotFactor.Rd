@@ -4,6 +4,7 @@
 \alias{plotFactor}
 \alias{plotFactorScores}
 \alias{plotFactorHeatmap}
+\alias{plotTopGenes}
 \title{Plot a factor}
 \usage{
 plotFactor(fit, factor = "F1", ...)
@@ -11,20 +12,25 @@ plotFactor(fit, factor = "F1", ...)
 plotFactorScores(fit, factor = "F1", ...)
 
 plotFactorHeatmap(fit, data, factors = NULL, ..., assay.type = NULL)
+
+plotTopGenes(fit, factor = "F1", ...)
 }
 \arguments{
 \item{fit}{A \link{Factorization}.}
 
 \item{factor}{The name of one factor.}
 
-\item{...}{Options of Python's \code{factorome.pl.factor}, \code{scores} and \code{heatmap},
-by name:
+\item{...}{Options of Python's \code{factorome.pl.factor}, \code{scores}, \code{heatmap} and
+\code{top_genes}, by name:
 \itemize{
+\item \code{width}: the figure's width in millimetres; see \code{\link[=saveFigure]{saveFigure()}}.
 \item \code{color}: a column of the sample table to colour by. By default, the
 grouping that the factor follows best.
 \item \code{time} (\code{plotFactor}): the mode to draw as a curve. By default, those whose
 names or levels look like times.
 \item \code{by} (scores, heatmap): a column of the sample table to arrange samples by.
+\item \code{annotate} (heatmap): columns of the sample table to show as coloured
+bars. By default, \code{by} and time.
 \item \code{top}: the number of genes of each factor.
 \item \code{gene_symbols}: a column of the gene table to label genes with.
 \item \code{values} (heatmap): \code{"zscore"} or \code{"raw"}.
@@ -45,7 +51,8 @@ A ggplot. Several panels come as a patchwork, which is one too.
 a fit without modes shows its samples' scores beside the genes.
 \code{plotFactorScores()} shows each sample's own score against a column of the
 sample table. \code{plotFactorHeatmap()} shows the expression of each factor's
-strongest genes.
+strongest genes. \code{plotTopGenes()} shows a factor's selected genes with the
+largest log2 fold changes.
 }
 \examples{
 flu <- influenzaData()[1:500, ]
@@ -58,9 +65,11 @@ plotFactorHeatmap(fit, flu, "F2", top = 10)
 Other plots: 
 \code{\link{plotAssociations}()},
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotMatches}()},
 \code{\link{plotPValues}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

@@ -30,9 +30,11 @@ plotFactorUMAP(fit, sampleFactors(fit)[, 2:3], color = "symptoms")
 Other plots: 
 \code{\link{plotAssociations}()},
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactor}()},
 \code{\link{plotMatches}()},
 \code{\link{plotPValues}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

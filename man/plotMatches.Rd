@@ -34,9 +34,11 @@ plotMatches(
 Other plots: 
 \code{\link{plotAssociations}()},
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotFactor}()},
 \code{\link{plotPValues}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

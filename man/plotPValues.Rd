@@ -42,9 +42,11 @@ plotGeneEmbedding(fit, c("F2", "F3"))
 Other plots: 
 \code{\link{plotAssociations}()},
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotFactor}()},
 \code{\link{plotMatches}()},
-\code{\link{plotVariance}()}
+\code{\link{plotVariance}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

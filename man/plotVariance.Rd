@@ -7,17 +7,19 @@
 \alias{plotTuning}
 \title{Plot all factors of a fit}
 \usage{
-plotVariance(fit)
+plotVariance(fit, ...)
 
-plotStability(fit)
+plotStability(fit, ...)
 
-plotShares(fit)
+plotShares(fit, ...)
 
-plotTuning(fit)
+plotTuning(fit, ...)
 }
 \arguments{
 \item{fit}{A \link{Factorization}; for \code{plotTuning()}, also the result of
 \code{\link[=tuneSparseCP]{tuneSparseCP()}}.}
+
+\item{...}{\code{width}, in millimetres; see \code{\link[=saveFigure]{saveFigure()}}.}
 }
 \value{
 A ggplot. Several panels come as a patchwork, which is one too.
@@ -38,9 +40,11 @@ plotVariance(fit)
 Other plots: 
 \code{\link{plotAssociations}()},
 \code{\link{plotEnrichmentHeatmap}()},
+\code{\link{plotFactorCourses}()},
 \code{\link{plotFactorUMAP}()},
 \code{\link{plotFactor}()},
 \code{\link{plotMatches}()},
-\code{\link{plotPValues}()}
+\code{\link{plotPValues}()},
+\code{\link{saveFigure}()}
 }
 \concept{plots}

@@ -7,7 +7,7 @@
 \usage{
 testPreservation(fit, x, ..., samples = NULL, assay.type = NULL, seed = NULL)
 
-plotPreservation(fit)
+plotPreservation(fit, ...)
 }
 \arguments{
 \item{fit}{A \link{Factorization}, or a named list of genes that rise together,
@@ -20,7 +20,8 @@ delayed), a data frame, a \code{SummarizedExperiment}, \code{DESeqDataSet},
 result of \code{sctransform::vst()}. See \link{factorome-inputs}.}
 
 \item{...}{Options of Python's \code{factorome.preservation}, by name:
-\code{permutations}, \code{gene_symbols}, \code{preprocess} and \code{n_jobs}.}
+\code{permutations}, \code{gene_symbols}, \code{preprocess} and \code{n_jobs}. For the plot,
+\code{width}; see \code{\link[=saveFigure]{saveFigure()}}.}
 
 \item{samples}{A sample table or the path of one, joined to \code{x} by sample
 name. Its columns are added to those that \code{x} has.}

@@ -50,6 +50,9 @@ def main() -> None:
     factor = rising["factor"][rising["pvalue"].idxmin()]
     draw("influenza", 1500, "factor", fit, factor=factor, color="symptoms", top=17)
     draw("heatmap", 1100, "heatmap", fit, data=data, factors=factor, by="symptoms", top=17)
+    programmes = fo.programmes(data, ["subject", "hour"])
+    first = list(programmes.factors.index[:20])
+    draw("courses", 1100, "courses", programmes, factors=first, color="symptoms")
     draw("enrichment", 1100, "enrichment", terms)
     draw("tuning", 1400, "tuning", fit)
     within = fo.Preprocess(within="species")

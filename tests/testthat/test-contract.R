@@ -55,6 +55,11 @@ plotsOf <- function(fit, data, unit) {
     list(
         plotFactor = list(list()),
         plotFactorScores = list(list()),
+        plotFactorCourses = list(list()),
+        plotFactorScatter = list(list()),
+        plotTopGenes = list(
+            list(), setdiff(names(fitters), "multiomics"), "no fold changes"
+        ),
         plotFactorHeatmap = list(list(data)),
         plotFactorUMAP = list(list(sampleFactors(fit))),
         plotVariance = list(list()),

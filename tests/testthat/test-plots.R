@@ -30,7 +30,9 @@ test_that("a factor's panels hold its loadings and weights", {
 })
 
 test_that("the raw heatmap holds the data, and has a colour bar", {
-    plot <- plotFactorHeatmap(pca, flu, "F2", values = "raw", top = 1)
+    plot <- plotFactorHeatmap(pca, flu, "F2",
+        values = "raw", top = 1, annotate = character()
+    )
     expected <- unname(valuesOf(flu)[rowNames(plot), ])
     expect_equal(sort(plot$data$value), sort(expected))
     withr::local_pdf(NULL)
@@ -67,6 +69,78 @@ test_that("every kind of layer is drawn without a warning", {
         plotFactorHeatmap(tensor, flu)
     )
     for (plot in plots) expect_silent(print(plot))
+})
+
+test_that("courses, bars and effects are drawn from the fit's numbers", {
+    plot <- plotFactorCourses(tensor, color = "symptoms")
+    curves <- ggplot2::layer_data(plot, 4L)
+    expect_length(unique(curves$group), 3L * 2L)
+    expect_equal(curves$y, plot$data$y)
+    expect_setequal(ggplot2::layer_data(plot, 3L)$fill, curves$colour)
+
+    plot <- plotFactorHeatmap(pca, flu, "F2", annotate = c("sex", "hour"))
+    expect_identical(rowNames(plot)[1:2], c("sex", "hour"))
+
+    points <- plotFactorScatter(pca, c("F3", "F2"))$data
+    expect_equal(points$x, unname(sampleFactors(pca)[points$sample, "F3"]))
+
+    genes <- selectGenes(tensor, "F2")
+    largest <- max(abs(genes$effect[genes$selected]))
+    expect_equal(abs(plotTopGenes(tensor, "F2", top = 1)$data$x), largest)
+})
+
+# Whether any ink lies outside the plot's own size, on a larger canvas.
+spills <- function(plot, inches = attr(plot, "inches")) {
+    picture <- function(draw) {
+        path <- withr::local_tempfile(fileext = ".png")
+        size <- 72 * (inches + 1)
+        withr::with_png(path, width = size[1L], height = size[2L], {
+            grid::grid.newpage()
+            page <- grid::viewport(
+                width = inches[1L], height = inches[2L],
+                default.units = "inches"
+            )
+            white <- grid::gpar(col = "white", fill = "white")
+            if (draw) print(plot, vp = page)
+            grid::grid.rect(gp = white, vp = page)
+        })
+        unname(tools::md5sum(path))
+    }
+    picture(TRUE) != picture(FALSE)
+}
+
+test_that("nothing is cut off in a journal's columns", {
+    long <- "positive regulation of production of molecular mediators of pain"
+    names <- paste0("F", 1:90)
+    terms <- data.frame(
+        factor = names, direction = "up", gene_set = paste(long, 1:90),
+        pvalue = 1e-5, padj = 1e-4
+    )
+    plots <- list(
+        list(plotFactor, tensor), list(plotFactorScatter, pca),
+        list(plotFactorCourses, tensor, color = "symptoms"),
+        list(plotFactorHeatmap, pca, flu, "F2", annotate = c("subject", "age")),
+        list(plotEnrichmentHeatmap, terms), list(plotTopTerms, terms),
+        list(plotFactorUMAP, pca, sampleFactors(pca), color = "subject")
+    )
+    for (width in c(89, 183)) {
+        for (call in plots) {
+            plot <- do.call(call[[1L]], c(call[-1L], width = width))
+            expect_equal(attr(plot, "inches")[1L] * 25.4, width)
+            expect_false(spills(plot))
+        }
+    }
+    expect_true(spills(plotEnrichmentHeatmap(terms), c(3.5, 7)))
+})
+
+test_that("a figure is saved at its width, also once it is added to", {
+    path <- withr::local_tempfile(fileext = ".png")
+    plot <- plotFactor(tensor, width = 89) + ggplot2::xlab("hours")
+    saveFigure(plot, path, dpi = 254)
+    header <- readBin(path, "integer", 5L, endian = "big")
+    expect_equal(header[5L], 890, tolerance = 0.002)
+    expectRefusal(saveFigure(plot, path, width = 3), "Give the width to")
+    expectRefusal(saveFigure(tensor, path), "ggsave")
 })
 
 test_that("bad arguments are refused in R's terms", {

@@ -33,6 +33,7 @@ def export(
     gene_sets: Any = None,
     gene_symbols: str | None = None,
     covariates: Any = None,
+    formula: str | None = None,
     unit: str | None = None,
     adjust: Any = None,
     overwrite: bool = False,
@@ -49,7 +50,7 @@ def export(
         Where to write. It is made if need be, and files with other names are left alone.
     gene_sets, gene_symbols
         As in ``enrich``. Without gene sets there is no table of enrichment.
-    covariates, unit, adjust
+    covariates, formula, unit, adjust
         As in ``associate``.
     overwrite
         Replace tables that are already there.
@@ -62,7 +63,7 @@ def export(
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")
     files = _places(folder, overwrite)
     naming = _given(gene_sets=gene_sets, gene_symbols=gene_symbols)
-    associating = _given(covariates=covariates, unit=unit, adjust=adjust)
+    associating = _given(covariates=covariates, formula=formula, unit=unit, adjust=adjust)
     made = {name: make() for name, make in table_makers(fit, naming, associating).items()}
     tables = {name: table for name, table in made.items() if table is not None}
     for name, table in tables.items():

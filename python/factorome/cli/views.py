@@ -18,6 +18,7 @@ from factorome.cli.options import (
     Overwrite,
     Reading,
     Sigma,
+    columns,
     option,
 )
 from factorome.cli.outputs import FIT, REPORT, ResultFolder, check_file, placed
@@ -42,7 +43,9 @@ class Drawing(TypedDict, total=False):
     factors: Factors
     color: Annotated[str, option("COLUMN", "Colour the samples by this column.")]
     by: Annotated[str, option("COLUMN", "Group the samples, or choose factors, by this column.")]
-    time: Annotated[str, option("MODE", "The mode that is time.")]
+    annotate: Annotated[Any, columns("heatmap: show these columns as coloured bars.")]
+    time: Annotated[str, option("COLUMN", "The mode or column that is time.")]
+    width: Annotated[float, option("MM", "The figure's width, such as 89 or 183 for a journal.")]
     top: Annotated[int, option("N", "The number of genes or terms to show.")]
     values: Annotated[str, option("NAME", "heatmap: zscore or raw.")]
     other: Annotated[Path, option("FIT", "matches: the fit to compare with.")]

@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from factorome.model.errors import InputError
+from factorome.model.mentions import Option
 from factorome.plotting.drawing import draw, new_axes
+from factorome.plotting.panels.page import Page, page_of
 from factorome.plotting.panels.panel import Panel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_WIDTH = """
+width
+    A new figure's width in millimetres, such as 89 or 183 for a journal's one or two columns."""
 _ONE = """
 ax
     The axes to draw on; by default those of a new figure.
@@ -31,43 +36,58 @@ Returns
 numpy.ndarray
     The axes of the panels, in order.
 """
+_EXAMPLES = "\n\nExamples\n"
 
 
 def on_axes(lay_out: Callable[..., Panel]) -> Callable[..., "Axes"]:
     """The plot of one panel."""
-
-    @wraps(lay_out)
-    def plot(*arguments: Any, ax: Any = None, **options: Any) -> "Axes":
-        return _show([lay_out(*arguments, **options)], ax)[0]
-
-    return _described(plot, _ONE)
+    return _plot(lay_out, lambda axes: axes[0], _ONE)
 
 
 def on_several_axes(lay_out: Callable[..., list[Panel]]) -> Callable[..., np.ndarray]:
     """The plot of as many panels as the fit calls for."""
+    return _plot(lay_out, lambda axes: axes, _SEVERAL)
+
+
+def _plot(lay_out: Callable[..., Any], result: Callable[[np.ndarray], Any], ending: str) -> Any:
+    """The function that draws. Its attribute ``page`` only lays out, for R to draw."""
+
+    def page(*arguments: Any, width: float | None = None, **options: Any) -> Page:
+        return page_of(lay_out(*arguments, **options), width)
 
     @wraps(lay_out)
-    def plot(*arguments: Any, ax: Any = None, **options: Any) -> np.ndarray:
-        return _show(lay_out(*arguments, **options), ax)
+    def plot(*arguments: Any, ax: Any = None, **options: Any) -> Any:
+        if ax is not None and options.get("width") is not None:
+            raise InputError(
+                f"{Option('width')} sizes a new figure, so it cannot go with {Option('ax')}."
+            )
+        return result(_show(page(*arguments, **options), ax))
 
-    return _described(plot, _SEVERAL)
-
-
-def _described(plot: Any, ending: str) -> Any:
-    ax = inspect.Parameter("ax", inspect.Parameter.KEYWORD_ONLY, default=None)
-    plot.__signature__ = inspect.Signature([*inspect.signature(plot).parameters.values(), ax])
-    plot.__doc__ = inspect.cleandoc(plot.__doc__ or "") + ending
+    _add_options(page, lay_out, "width")
+    _add_options(plot, lay_out, "width", "ax")
+    options, heading, examples = inspect.cleandoc(lay_out.__doc__ or "").partition(_EXAMPLES)
+    plot.__doc__ = options + _WIDTH + ending.rstrip() + heading + examples
     plot.__module__ = "factorome.pl"
+    vars(plot)["page"] = page
     return plot
 
 
-def _show(panels: list[Panel], ax: Any) -> np.ndarray:
+def _add_options(function: Any, lay_out: Callable[..., Any], *names: str) -> None:
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names
+    ]
+    own = inspect.signature(lay_out).parameters.values()
+    function.__signature__ = inspect.Signature([*own, *added])
+
+
+def _show(page: Page, ax: Any) -> np.ndarray:
     from matplotlib.axes import Axes
 
+    panels = page.panels
     if ax is None:
         from matplotlib import pyplot
 
-        ax = new_axes(panels, pyplot.figure)
+        ax = new_axes(page, pyplot.figure)
     axes = np.array(ax, dtype=object).ravel()
     empty = not any(panel.layers for panel in panels)
     fitting = len(axes) == len(panels) or (empty and len(axes) > 0)

@@ -11,27 +11,33 @@ from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import Option
 from factorome.plotting.drawing import draw, new_axes
+from factorome.plotting.panels.page import page_of
 from factorome.plotting.panels.panel import Panel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMATS = (".png", ".pdf", ".svg")
-_DPI = 200
+_DPI, _PRINT_DPI = 200, 450
+# The size is kept whatever the user's style says, and journals ask for TrueType fonts.
+_EXACT: Any = {"savefig.bbox": "standard", "pdf.fonttype": 42}
 
 
-def figure_of(panels: Sequence[Panel]) -> "Figure":
+def figure_of(panels: Panel | Sequence[Panel], width: float | None = None) -> "Figure":
     """A figure of these panels that pyplot does not know of."""
     from matplotlib.figure import Figure
 
-    axes = new_axes(panels, Figure)
-    for panel, ax in zip(panels, axes, strict=True):
+    page = page_of(panels, width)
+    axes = new_axes(page, Figure)
+    for panel, ax in zip(page.panels, axes, strict=True):
         draw(panel, ax)
     figure: Any = axes[0].figure
     return figure
 
 
-def save(name: str, fit: Any, path: str | os.PathLike[str], **options: Any) -> Path:
+def save(
+    name: str, fit: Any, path: str | os.PathLike[str], *, width: float | None = None, **options: Any
+) -> Path:
     """Draw the plot of this name into a file.
 
     Parameters
@@ -42,6 +48,9 @@ def save(name: str, fit: Any, path: str | os.PathLike[str], **options: Any) -> P
         The plot's first argument.
     path
         A ``.png``, ``.pdf`` or ``.svg`` file, which is replaced if it exists.
+    width
+        The figure's width in millimetres, such as 89 or 183 for one or two columns of a journal.
+        By default, whatever suits the plot.
     **options
         The plot's other arguments. Those that are ``None`` are left out, and ``factors`` may stand
         for ``factor``.
@@ -51,6 +60,8 @@ def save(name: str, fit: Any, path: str | os.PathLike[str], **options: Any) -> P
     pathlib.Path
         The file.
     """
+    import matplotlib
+
     plots = factorome.pl.PLOTS
     if name not in plots:
         raise InputError(f"There is no plot {name!r}. Plots: {name_some(plots, len(plots))}.")
@@ -60,9 +71,9 @@ def save(name: str, fit: Any, path: str | os.PathLike[str], **options: Any) -> P
     lay_out = inspect.unwrap(plots[name])
     options = _checked_options(name, inspect.signature(lay_out), options)
     with atomic_path(path) as temporary:
-        panels = lay_out(fit, **options)
-        figure = figure_of([panels] if isinstance(panels, Panel) else panels)
-        figure.savefig(temporary, format=suffix[1:], dpi=_DPI)
+        figure = figure_of(lay_out(fit, **options), width)
+        with matplotlib.rc_context(_EXACT):
+            figure.savefig(temporary, format=suffix[1:], dpi=_DPI if width is None else _PRINT_DPI)
     return Path(path)
 
 

@@ -32,6 +32,7 @@ LIMITED_PLOTS = {
     "tuning": ({"sparse_cp", "noise"}, "not tuned"),
     "preservation": ({*CASES} - {"cross_svd", "multiomics"}, "several inputs"),
     "pathways": ({"plier"}, "not guided by gene sets"),
+    "top_genes": ({*CASES} - {"multiomics"}, "no fold changes"),
     "pvalues": (CHI_SQUARED, "chi-squared rule"),
     "gene_embedding": (CHI_SQUARED, "chi-squared rule"),
 }
@@ -238,6 +239,7 @@ def test_plot(case, name):
         "top_terms": {"gene_sets": case.sets},
         "associations": {"unit": unit_of(fit)},
         "matches": {"other": fit},
+        "scatter": {"factors": ["F1", "F2"]},
         "preservation": {"data": case.table},
         "umap": {"embedding": fit.scores},
     }.get(name, {})
@@ -255,7 +257,7 @@ def test_plot(case, name):
         assert re.search("no factor|no gene set", axes[0].texts[0].get_text(), re.IGNORECASE)
         return
     np.testing.assert_allclose(*shown_and_expected(name, panels[0].layers, case), atol=1e-6)
-    for panel, ax in zip(panels, axes, strict=False):  # colour bars come after
+    for panel, ax in zip(panels, axes, strict=True):
         assert_drawn(panel, ax)
 
 
@@ -271,7 +273,20 @@ def shown_and_expected(name, layers, case):
         terms = fo.enrich(fit, case.sets)
         return -np.log10(terms["padj"].min())
 
+    def largest_effects():
+        genes = fo.select_genes(fit, "F1").query("selected")
+        if "view" in genes:
+            genes = genes[genes["view"] == next(iter(fit.view_rows()))]
+        return genes["effect"].abs().nlargest(20)
+
+    def mean_course():
+        scores = fit.scores["F1"].astype(float)
+        return ((scores - scores.mean()) / scores.std(ddof=0)).groupby(fit.samples["time"]).mean()
+
     shown, expected = {
+        "courses": lambda: (layers["lines"].query("factor == 'F1'")["estimate"], mean_course()),
+        "scatter": lambda: (layers["points"]["y"], fit.scores["F2"]),
+        "top_genes": lambda: (layers["bars"]["x"].abs(), largest_effects()),
         "factor": lambda: (layers["bars"]["x"].abs(), strongest(20)),
         "scores": lambda: (
             layers["points"]["y" if "lines" in layers else "x"],

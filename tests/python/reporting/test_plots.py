@@ -7,9 +7,21 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex, to_rgba_array
+from matplotlib.transforms import Bbox
+from PIL import Image
+from scipy import stats
 
 import factorome as fo
-from factorome.plotting.panels import colours, expression, results, sample_map, samples, selection
+from factorome.plotting.panels import (
+    colours,
+    courses,
+    effects,
+    expression,
+    results,
+    sample_map,
+    samples,
+    selection,
+)
 from factorome.plotting.panels.panel import shorten, visible_points
 
 LONG = "positive regulation of production of molecular mediator of immune response in tissue"
@@ -207,17 +219,169 @@ def test_labels_neither_overlap_nor_leave_the_figure(planted, sets_of, name, ran
     fit = planted(rank, subjects=40 if rank == 2 else 300, names=["W" * 90], group=LONG)
     sets = [sets_of(fit, LONG)]
     arguments = {"enrichment": sets, "top_terms": sets, "matches": [fit]}.get(name, [])
-    axes = np.ravel(fo.pl.PLOTS[name](fit, *arguments))
+    assert_legible(fo.pl.PLOTS[name](fit, *arguments))
+
+
+def assert_legible(axes):
+    """Nothing leaves the figure or lies on a neighbour, and the data keep their room."""
+    axes = np.ravel(axes)
     figure = axes[0].figure
     figure.draw_without_rendering()
-    drawn = figure.get_tightbbox()
-    assert min(drawn.x0, drawn.y0) >= 0
-    assert (np.array([drawn.x1, drawn.y1]) <= figure.get_size_inches()).all()
+    wholes = []
     for ax in axes:
+        parts = [ax.get_tightbbox(), *(text.get_window_extent() for text in ax.texts)]
+        whole = Bbox.union(parts)
+        assert min(whole.min) >= 0
+        assert (whole.max <= figure.bbox.max).all()
+        wholes.append(whole)
         assert ax.get_window_extent().width >= 0.5 * figure.dpi
         for axis in (ax.xaxis, ax.yaxis):
-            boxes = [label.get_window_extent() for label in axis.get_ticklabels()]
+            # A label's box has room for accents above it, which neighbours may share.
+            boxes = [label.get_window_extent().padded(-0.5) for label in axis.get_ticklabels()]
             assert not any(first.overlaps(second) for first, second in pairwise(boxes))
+    assert not any(first.overlaps(second) for first, second in combinations(wholes, 2))
+
+
+@pytest.fixture(scope="module")
+def crowded(planted):
+    """The arguments of every plot, with many factors and long names."""
+    fit = planted(90, subjects=30, names=["W" * 90], group=LONG)
+    names = fit.factors.index
+    shares = pd.DataFrame({"factor": names.repeat(2), "group": [LONG, "b"] * 90, "share": 0.5})
+    sets = pd.DataFrame({"factor": names, "gene_set": LONG + names, "padj": 1e-4, "pvalue": 1e-5})
+    curve = {"step": "rank", "rank": [1, 2, 40], "error": [0.9, 0.5, 0.6], "error_se": 0.1}
+    tuning = pd.DataFrame(curve).assign(fms=0.5, fms_se=0.1, chosen=False)
+    fit = replace(
+        fit,
+        factors=fit.factors.assign(label=[LONG, ""] * 45),
+        tables={
+            "shares": shares.assign(pattern=LONG),
+            "pathways": sets.assign(weight=1.0),
+            "tuning": pd.concat([tuning, tuning.assign(step="sparsity", sparsity=[0, 1, 2])]),
+        },
+    )
+    flu = fo.datasets.influenza()[:, :600].copy()
+    pca = fo.pca(flu, rank=3, resamples=0, preprocess=fo.Preprocess(scale="center"))
+    held = pd.DataFrame({"factor": names, "preserved": True, "coherence": 0.5, "expected": 0.0})
+    terms = sets.assign(direction="up")
+    return {
+        **{name: (fit, {}) for name in fo.pl.PLOTS},
+        **{name: (pca, {"factors": ["F1", "F2"]}) for name in ("pvalues", "gene_embedding")},
+        "top_genes": (pca, {}),
+        "courses": (fit, {"color": "state"}),
+        "heatmap": (fit, {"data": values_of(fit), "annotate": ["state", "hour", "subject"]}),
+        "enrichment": (terms, {}),
+        "top_terms": (terms, {}),
+        "matches": (fit, {"other": fit}),
+        "preservation": (held, {}),
+        "umap": (fit, {"embedding": fit.scores, "color": "subject"}),
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [89, 183])
+@pytest.mark.parametrize("name", fo.pl.PLOTS)
+def test_every_plot_fits_a_journals_columns(crowded, name, width):
+    first, options = crowded[name]
+    axes = np.ravel(fo.pl.PLOTS[name](first, width=width, **options))
+    assert axes[0].figure.get_figwidth() * 25.4 == pytest.approx(width)
+    assert_legible(axes)
+    if name in ("variance", "stability", "shares", "associations", "preservation"):
+        assert [label.split()[-1] for label in labels(axes[0].yaxis)] == [
+            f"F{i}" for i in range(1, 91)
+        ]
+
+
+def test_a_saved_figure_has_the_width_asked_for_in_any_style(planted, tmp_path):
+    with pyplot.rc_context({"savefig.bbox": "tight"}):
+        path = fo.pl.save("variance", planted(), tmp_path / "plot.png", width=89)
+    with Image.open(path) as image:
+        assert 25.4 * image.width / image.info["dpi"][0] == pytest.approx(89, abs=0.1)
+
+
+def test_courses_are_means_over_subjects_with_t_intervals(planted):
+    fit = planted()
+    panel = courses.courses(fit, ["F3", "F1"], color="state")
+    scores = stats.zscore(fit.scores["F1"].to_numpy(float))
+    ill = scores[fit.samples["state"] == "ill"].reshape(6, 4)
+    drawn = panel.layers["bands"].query("factor == 'F1' and group == 'ill'")
+    assert list(drawn["estimate"]) == pytest.approx(ill.mean(axis=0), abs=1e-5)
+    ends = stats.t.interval(0.95, 5, ill.mean(axis=0), stats.sem(ill))
+    np.testing.assert_allclose(drawn[["lower", "upper"]].T, ends, atol=1e-5)
+    assert [text.split()[0] for text in panel.layers["names"]["text"]] == ["F3", "F1"]
+
+    # Read back through the axes' own ticks, the curve gives the same times and scores.
+    line = panel.layers["lines"].query("factor == 'F1' and group == 'ill'")
+    for axis, place, value in ((panel.x, "x", "time"), (panel.y, "y", "estimate")):
+        scale = np.polyfit(axis.ticks[-2:], np.array(axis.labels[-2:], float), 1)
+        np.testing.assert_allclose(np.polyval(scale, line[place]), line[value], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_the_courses_of_programmes_are_their_profiles():
+    fit = fo.programmes(fo.datasets.influenza()[:, :500].copy(), ["subject", "hour"], rank=4)
+    drawn = (
+        courses.courses(fit)
+        .layers["lines"]
+        .merge(
+            fit.tables["profiles"].query("mode == 'hour'"), on=["factor", "level"], validate="1:1"
+        )
+    )
+    assert len(drawn) == 4 * 15
+    for column in ("estimate", "lower", "upper"):
+        np.testing.assert_allclose(drawn[f"{column}_x"], drawn[f"{column}_y"], atol=0.01)
+
+
+def test_courses_count_the_samples_without_a_time_and_take_a_group_of_one(planted):
+    fit = planted()
+    table = fit.samples.assign(when=["early", "late", "late", None] * 12, odd=["a"] + ["b"] * 47)
+    panel = courses.courses(replace(fit, samples=table), "F1", time="when", color="odd")
+    assert "12 samples have no when" in panel.note
+    assert panel.x.labels == ["early", "late"]
+    assert list(panel.layers["lines"]["group"]) == ["a", "b", "b"]
+    assert set(panel.layers["bands"]["group"]) == {"b"}
+
+
+def test_one_factor_stands_against_another(planted):
+    fit = planted()
+    panel = sample_map.scatter(fit)  # F2 is unstable
+    points = panel.layers["points"]
+    np.testing.assert_allclose(points[["x", "y"]], fit.scores.loc[points["sample"], ["F1", "F3"]])
+    assert list(points["group"]) == list(fit.samples.loc[points["sample"], "state"])
+
+
+def test_top_genes_show_planted_fold_changes():
+    rng = np.random.default_rng(0)
+    values = rng.normal(rng.normal(8, 1.5, 300), 0.1, (40, 300))
+    values[:20, :4] += [4, 1, -3, 2]
+    data = pd.DataFrame(values).rename(index="s{}".format, columns="g{}".format)
+    fit = fo.pca(data, rank=1, resamples=0, preprocess=fo.Preprocess(scale="center"))
+    [panel] = effects.top_genes(fit, top=3)
+    assert panel.y.labels == ["g0", "g3", "g2"]
+    assert list(panel.layers["bars"]["x"]) == pytest.approx([4, 2, -3], abs=0.15)
+
+
+@pytest.mark.parametrize("subjects", [12, 202])
+def test_bars_above_the_heatmap_follow_its_samples(planted, subjects):
+    fit = planted(subjects=subjects)
+    data = values_of(fit).assign(g0=fit.samples["hour"] * 1.0)
+    panel = expression.heatmap(fit, data, "F1", values="raw", top=1, annotate=["state", "hour"])
+    assert panel.y.labels == ["state", "hour", "g0"]
+    bars, tiles = panel.layers["strips"], panel.layers["tiles"]
+    meaning = dict(zip(panel.strip_key.colours, panel.strip_key.groups, strict=True))
+    states, hours = (bars[bars["column"] == name] for name in ("state", "hour"))
+    assert list(states["colour"].map(meaning)) == ["state: ill", "state: well"]
+    assert [meaning[colour] for colour in hours["colour"].iloc[[0, 3]]] == ["hour: 0", "hour: 108"]
+    for bar, hour in zip(hours.itertuples(), [0, 5, 12, 108] * 2, strict=True):
+        assert set(tiles["value"][tiles["x"].between(bar.x + 0.5, bar.xend - 0.5)]) == {hour}
+
+
+def test_the_heatmap_is_ordered_by_a_time_that_is_no_mode():
+    flu = fo.datasets.influenza()[::-1, :100].copy()
+    fit = fo.pca(flu, rank=2, resamples=0)
+    panel = expression.heatmap(fit, flu, "F2", by="sex")
+    assert (panel.x.title, panel.y.labels[:2]) == ("samples by sex, then hour", ["sex", "hour"])
+    assert (panel.layers["strips"]["column"] == "hour").sum() == 2 * 15
 
 
 def test_long_names_keep_both_ends():
@@ -307,6 +471,11 @@ def test_save_writes_a_file_without_pyplot(planted, tmp_path, suffix, start):
         ("factor", {"gene_symbols": "symbol"}, "not a column of the gene table"),
         ("umap", {"embedding": np.zeros((3, 2))}, "named like the fit's samples"),
         ("matches", {}, "two fits"),
+        ("variance", {"width": 3.5}, "in millimetres"),
+        ("scatter", {"factors": ["F1"]}, "two different"),
+        ("courses", {"color": "subject"}, "room for 9 curves"),
+        ("courses", {"time": "day"}, "`time` must name one column"),
+        ("top_genes", {}, "no fold changes"),
         ("enrichment", {}, "Pass `gene_sets`"),
     ],
 )

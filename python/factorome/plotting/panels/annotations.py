@@ -14,7 +14,7 @@ from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
 from factorome.model.roles import Role
 from factorome.plotting.panels.colours import GROUPS, is_number
-from factorome.plotting.panels.panel import SIGNIFICANT, Axis, shorten
+from factorome.plotting.panels.panel import SIGNIFICANT, Axis, apart, shorten
 
 
 def annotation(fit: Factorization, name: str, option: str) -> pd.Series:
@@ -83,6 +83,11 @@ def course_modes(fit: Factorization, time: str | None = None) -> list[str]:
     return [mode for mode in fit.modes if fit.design.role(mode) == Role.TIME]
 
 
+def time_columns(fit: Factorization) -> list[str]:
+    """The columns of the sample table that the design takes as times, modes first."""
+    return [name for name in fit.design.having(Role.TIME) if name in fit.samples]
+
+
 def time_axis(levels: pd.Index, title: str) -> tuple[np.ndarray, Axis]:
     """Each level's place in time, and the axis that names the places."""
     plain, places = pd.Index(levels.to_numpy()), coordinates_of(levels)
@@ -100,12 +105,3 @@ def time_axis(levels: pd.Index, title: str) -> tuple[np.ndarray, Axis]:
 
 def _roomy(places: np.ndarray) -> bool:
     return bool((np.diff(np.sort(places)) > np.ptp(places) / 10).all())
-
-
-def apart(places: np.ndarray, gap: float) -> list[int]:
-    """The positions of those places that have room for a label, in order."""
-    kept: list[int] = []
-    for i in np.argsort(places):
-        if not kept or places[i] - places[kept[-1]] >= gap:
-            kept.append(int(i))
-    return kept

@@ -18,6 +18,7 @@ STRENGTH = ["#F7FBFF", "#C6DBEF", "#6BAED6", "#2171B5", "#08306B"]
 AMOUNT = ["#440154", "#3B528B", "#21918C", "#5EC962", "#FDE725"]
 
 MISSING = "(missing)"
+_MOST_KEY_ROWS = 22
 
 
 def sign_key(title: str = "", *, shown: bool = False) -> Key:
@@ -62,7 +63,8 @@ def colour_by(column: pd.Series | None, *, lump: bool = True) -> tuple[dict[str,
     if (codes < 0).any():
         codes = np.where(codes < 0, len(names), codes)
         names, colours = [*names, MISSING], [*colours, GREY]
-    return {"group": pd.Categorical.from_codes(codes, names)}, Key(title, colours, names)
+    key = Key(title, colours, names, columns=1 + (len(names) > _MOST_KEY_ROWS))
+    return {"group": pd.Categorical.from_codes(codes, names)}, key
 
 
 def _distinct_names(levels: pd.Index) -> list[str]:

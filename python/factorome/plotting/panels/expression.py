@@ -23,6 +23,7 @@ from factorome.plotting.panels.panel import (
     Axis,
     Key,
     Panel,
+    apart,
     checked_fit,
     message,
     named_columns,
@@ -30,7 +31,9 @@ from factorome.plotting.panels.panel import (
     no_factors,
     rows_height,
     shorten,
+    some_factors,
 )
+from factorome.plotting.panels.strips import strips
 from factorome.preprocess.prepare import Preprocess, prepare
 
 _MOST_SAMPLES = 5000
@@ -57,6 +60,7 @@ def heatmap(
     *,
     values: str = "zscore",
     by: str | None = None,
+    annotate: str | Iterable[str] | None = None,
     top: int | None = None,
     view: str | None = None,
     layer: str | None = None,
@@ -79,7 +83,10 @@ def heatmap(
         values as given.
     by
         A column of the sample table to arrange the samples by. By default, the grouping that the
-        first factor follows best.
+        first factor follows best. Within its groups, samples stand in order of time.
+    annotate
+        Columns of the sample table to show as coloured bars. By default ``by`` and time; an
+        empty list gives none.
     top
         The number of genes of each factor. By default, as many as there is room for.
     view
@@ -93,15 +100,11 @@ def heatmap(
         raise InputError(f'{Option("values")} must be "zscore" or "raw", not {values!r}.')
     if not checked_fit(fit).rank:
         return no_factors(fit)
-    names = fit.resolve_factors(factors)
-    if not names:
-        raise InputError(
-            f"{Option('factors')} is empty. Name a factor, or leave it out for all of them."
-        )
+    names = some_factors(fit, factors)
     each = int(np.clip(MOST_NAMES // len(names), 1, 25)) if top is None else top
     found = gene_values(fit, data, names, whole_number(each, "top"), values == "raw", view, layer)
     tested = annotations.quiet_associations(fit)
-    return heatmap_panel(fit, found, names, tested, by, gene_symbols)
+    return heatmap_panel(fit, found, names, tested, by, gene_symbols, annotate)
 
 
 def gene_values(
@@ -207,8 +210,9 @@ def heatmap_panel(
     tested: pd.DataFrame,
     by: str | None = None,
     gene_symbols: str | None = None,
+    annotate: str | Iterable[str] | None = (),
 ) -> Panel:
-    """A block of genes for each factor, against the samples in groups."""
+    """A block of genes for each factor, against the samples in groups, under any bars."""
     blocks = [
         found.chosen[name][np.argsort(-fit.loadings[name].to_numpy()[found.chosen[name]])]
         for name in factors
@@ -216,13 +220,13 @@ def heatmap_panel(
     rows, sizes = np.concatenate(blocks), [len(block) for block in blocks]
     if not len(rows):
         return message(f"No gene of this view loads on {name_some(factors)}.")
-    samples, courses = found.table.index.to_numpy(), annotations.course_modes(fit)
+    samples, courses = found.table.index.to_numpy(), annotations.time_columns(fit)
     if by is None:
         among = annotations.groupings(fit) or annotations.groupings(fit, _MOST_GROUPS)
         varied = fit.samples[among].iloc[samples].nunique() > 1
         among = [name for name in among if varied[name] and name not in courses]
         by = annotations.leading_covariate(tested, factors[0], among)
-    column, axis, borders = _arrange(fit, samples, factors[0], by)
+    order, column, axis, borders = _arrange(fit, samples, factors[0], by)
     grid = found.table[rows].groupby(column).mean().to_numpy().T
     genes, owners = gene_labels(fit, rows, gene_symbols), np.repeat(factors, sizes)
     y, x = np.divmod(np.arange(grid.size), grid.shape[1])
@@ -237,7 +241,7 @@ def heatmap_panel(
         shorten(gene, 28) + (f"  {owner}" if len(factors) > 1 else "")
         for gene, owner in zip(genes, owners, strict=True)
     ]
-    return Panel(
+    panel = Panel(
         {"tiles": pd.DataFrame(tiles), "segments": segments},
         f"Top genes of {factors[0] if len(factors) == 1 else 'each factor'}",
         found.note + (", neighbours averaged" if grid.shape[1] < len(column) else ""),
@@ -245,6 +249,36 @@ def heatmap_panel(
         named_rows(names),
         key,
         (6.0, 0.8 * rows_height(len(rows))),
+    )
+    if annotate is None:
+        usual = dict.fromkeys([by, *courses[:1]])
+        annotate = [name for name in usual if name and fit.samples[name].notna().any()]
+    elif isinstance(annotate, str) or not isinstance(annotate, Iterable):
+        annotate = [annotate]
+    shown = [
+        annotations.annotation(fit, name, "annotate").iloc[samples[order]] for name in annotate
+    ]
+    return _with_strips(panel, shown, column[order]) if shown else panel
+
+
+def _with_strips(panel: Panel, shown: list[pd.Series], columns: np.ndarray) -> Panel:
+    """Add a bar for each annotation. Samples that are averaged into a column share its width."""
+    place = pd.Series(columns).groupby(columns).cumcount().to_numpy()
+    edges = np.r_[columns + place / np.bincount(columns)[columns], columns[-1] + 1] - 0.5
+    table, key = strips(shown, edges)
+    rows = panel.y
+    ticks, labels, span = rows.ticks or [], rows.labels or [], rows.limits or (0.0, 1.0)
+    # Where not every gene is named, a bar is as high as the rows between two names.
+    step = -ticks[1] if len(ticks) > 1 else 1.0
+    table = table.assign(y=0.5 + step * (table["y"] - 0.5), height=0.9 * step)
+    bars = table.drop_duplicates("y")
+    limits = (span[0], bars["y"].max() + step / 2)
+    return replace(
+        panel,
+        layers={**panel.layers, "strips": table},
+        y=Axis("", [*bars["y"], *ticks], [*bars["column"], *labels], limits),
+        size=(panel.size[0], panel.size[1] * np.ptp(limits) / np.ptp(span)),
+        strip_key=key,
     )
 
 
@@ -258,9 +292,9 @@ def _key(grid: np.ndarray, raw: bool) -> Key:
 
 def _arrange(
     fit: Factorization, samples: np.ndarray, factor: str, by: str | None
-) -> tuple[np.ndarray, Axis, np.ndarray]:
-    """Each sample's column, the axis, and the borders between groups."""
-    inner = [name for name in (*annotations.course_modes(fit), *fit.modes) if name != by]
+) -> tuple[np.ndarray, np.ndarray, Axis, np.ndarray]:
+    """The samples' order, each one's column, the axis, and the borders between groups."""
+    inner = [name for name in (*annotations.time_columns(fit), *fit.modes) if name != by]
     keys = [level_codes(fit.samples[name])[1][samples] for name in inner]
     keys.append(fit.scores[factor].to_numpy()[samples])
     names, group = [""], np.zeros(len(samples), int)
@@ -278,14 +312,14 @@ def _arrange(
     columns[order] = np.cumsum(np.r_[False, (np.diff(slot) > 0) | (np.diff(group[order]) > 0)])
     spans = pd.Series(columns).groupby(group).agg(["min", "max"])
     centres = spans.mean(axis=1)
-    centres = centres.iloc[annotations.apart(centres.to_numpy(), (columns.max() + 1) / 45)]
+    centres = centres.iloc[apart(centres.to_numpy(), (columns.max() + 1) / 45)]
     labels = [names[code] for code in centres.index]
     room = np.diff(centres).min(initial=columns.max() + 1) / (columns.max() + 1)
     sorting = ", then ".join(map(shorten, filter(None, [by, inner[0] if inner else factor])))
     title = f"samples by {sorting}"
     if by is None and len(samples) <= _MOST_NAMED_SAMPLES:
         named = named_columns(fit.samples.index[samples[order]], title)
-        return columns, named, np.zeros(0)
+        return order, columns, named, np.zeros(0)
     axis = Axis(
         title,
         centres.tolist(),
@@ -294,4 +328,4 @@ def _arrange(
         max(map(len, labels)) > 70 * room,
     )
     borders = spans["max"].to_numpy()[:-1] + 0.5
-    return columns, axis, borders if len(spans) <= MOST_NAMES else borders[:0]
+    return order, columns, axis, borders if len(spans) <= MOST_NAMES else borders[:0]

@@ -12,7 +12,8 @@ from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
 
 SIGNIFICANT = 0.05
-MOST_NAMES = 60
+MOST_NAMES = 60  # of the rows that a plot picks for itself
+MOST_LABELS = 100  # on an axis, so that every factor of a large fit is named
 ROW_INCHES = 0.17
 _GRID = 300
 
@@ -37,6 +38,13 @@ class Key:
     groups: list[str] | None = None
     limits: tuple[float, float] | None = None
     shown: bool = True
+    labels: list[str] | None = None  # to write in place of the groups' names
+    columns: int = 1
+
+    @property
+    def names(self) -> list[str]:
+        """What is written beside each group's colour."""
+        return self.labels or self.groups or []
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,13 @@ class Panel:
     A layer's name says how it is drawn, and which columns it has:
 
     ========  =====================  ==========================================
+    frames    x, y, xend, yend       pale boxes, with a line across at ``zero``
     tiles     x, y                   unit squares
+    strips    x, xend, y, colour     bars of a ``height``, named in ``strip_key``
     bars      y, start, x            horizontal bars
     columns   x, width, start, y     vertical bars
-    lines     x, y                   a line for each group
+    bands     x, y, yend, series     a pale band for each series
+    lines     x, y                   a line for each series, or else each group
     points    x, y                   dots, ``point_size`` (times any scale) wide
     segments  x, y, xend, yend       dark strokes, such as error bars
     rules     x, y                   a dashed line at whichever is not missing
@@ -59,6 +70,7 @@ class Panel:
 
     The ``key`` colours a layer that has a column ``group`` or ``value``. ``size`` is that of the
     area within the axes, in inches. A panel without layers shows its ``note`` alone.
+    Labels are ``text_size`` points high, the axes' titles one more, and the title two more.
     """
 
     layers: Mapping[str, pd.DataFrame]
@@ -69,6 +81,8 @@ class Panel:
     key: Key | None = None
     size: tuple[float, float] = (3.0, 2.6)
     point_size: float = 4.5
+    text_size: float = 8.0
+    strip_key: Key | None = None
 
 
 def message(text: str) -> Panel:
@@ -96,6 +110,16 @@ def one_factor(fit: Factorization, factor: str) -> str:
     return names[0]
 
 
+def some_factors(fit: Factorization, factors: str | Iterable[str] | None) -> list[str]:
+    """Check the names of one or more factors; all by default."""
+    names = fit.resolve_factors(factors)
+    if not names:
+        raise InputError(
+            f"{Option('factors')} is empty. Name a factor, or leave it out for all of them."
+        )
+    return names
+
+
 def shorten(name: object, most: int = 48) -> str:
     """A name on one line. A long one loses its middle, since names often differ at their ends."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
@@ -120,13 +144,13 @@ def named_columns(names: Iterable[object], title: str = "") -> Axis:
 
 def _spaced(names: Iterable[object], most: int) -> tuple[list[float], list[str], int]:
     listed = list(names)
-    kept = range(0, len(listed), -(-len(listed) // MOST_NAMES))
+    kept = range(0, len(listed), -(-len(listed) // MOST_LABELS))
     return [float(i) for i in kept], [shorten(listed[i], most) for i in kept], len(listed)
 
 
 def rows_height(count: int) -> float:
     """The inches that this many named rows need."""
-    return max(0.8, ROW_INCHES * min(count, MOST_NAMES))
+    return max(0.8, ROW_INCHES * min(count, MOST_LABELS))
 
 
 def bar_panel(
@@ -166,3 +190,12 @@ def unit_scale(values: np.ndarray) -> np.ndarray:
 def point_size(count: int) -> float:
     """The diameter, in points, that suits this many dots."""
     return float(np.clip(60 / max(count, 1) ** 0.45, 1.3, 4.5))
+
+
+def apart(places: np.ndarray, gap: float) -> list[int]:
+    """The positions of those places that have room for a label, in order."""
+    kept: list[int] = []
+    for i in np.argsort(places):
+        if not kept or places[i] - places[kept[-1]] >= gap:
+            kept.append(int(i))
+    return kept

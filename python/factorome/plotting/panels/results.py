@@ -1,6 +1,7 @@
 """The tables of the verbs as pictures: gene sets, covariates and matches by factor."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function, Option
 from factorome.plotting.panels.colours import SIGNED, STRENGTH, sign_key
 from factorome.plotting.panels.panel import (
+    MOST_LABELS,
     MOST_NAMES,
     ROW_INCHES,
     SIGNIFICANT,
@@ -29,6 +31,7 @@ from factorome.plotting.panels.panel import (
 )
 
 _MOST_SETS = 45
+_MOST_ACROSS = 20  # factors side by side, before a column is hard to trace to its name
 _NO_TERMS = f"No gene set is enriched at FDR < {SIGNIFICANT}."
 
 
@@ -54,14 +57,14 @@ def enrichment(
     sets = _best_sets(table[table["padj"] < SIGNIFICANT], whole_number(top, "top"))
     if not sets:
         return message(_NO_TERMS)
-    cells = table[table["gene_set"].isin(sets)].drop_duplicates(["gene_set", "factor"])
+    cells = table[table["gene_set"].isin(list(sets))].drop_duplicates(["gene_set", "factor"])
     value = _strength(cells["padj"]) * np.where(cells["direction"] == "down", -1, 1)
     reach = float(np.clip(np.ceil(value.abs().max()), 2, 10))
     cells = cells.assign(value=value.clip(-reach, reach), marked=cells["padj"] < SIGNIFICANT)
-    return _heatmap(
+    return _sets_heatmap(
         cells,
-        ("gene_set", sets),
-        ("factor", natsorted(table["factor"].unique())),
+        sets,
+        natsorted(table["factor"].unique()),
         Key("-log10 FDR", SIGNED, limits=(-reach, reach)),
         "Enriched gene sets",
         f"red: up; blue: down; dot: FDR < {SIGNIFICANT}",
@@ -121,11 +124,11 @@ def pathways(fit: Factorization, *, top: int = 3) -> Panel:
     sets = _best_sets(table, whole_number(top, "top"))
     if not sets:
         return message("No factor uses a gene set.")
-    cells = table[table["gene_set"].isin(sets)]
-    return _heatmap(
+    cells = table[table["gene_set"].isin(list(sets))]
+    return _sets_heatmap(
         cells,
-        ("gene_set", sets),
-        ("factor", natsorted(cells["factor"].unique())),
+        sets,
+        natsorted(cells["factor"].unique()),
         Key("relative\nweight", STRENGTH, limits=(0.0, 1.0)),
         "Gene sets of each factor",
         f"dot: held-out genes agree, FDR < {SIGNIFICANT}",
@@ -156,10 +159,14 @@ def associations(
         return message("No factor was tested against a sample annotation.")
     best = table.groupby("covariate", sort=False, observed=True)["padj"].min()
     kept = best.index[best.rank(method="first", na_option="bottom") <= MOST_NAMES]
+    factors = natsorted(table["factor"].unique())
+    rows, columns = ("covariate", list(kept)), ("factor", factors)
+    if len(factors) > max(_MOST_ACROSS, len(kept)):
+        rows, columns = columns, rows
     return _heatmap(
         table.assign(value=table["r2"], marked=table["padj"] < SIGNIFICANT),
-        ("covariate", list(kept)),
-        ("factor", natsorted(table["factor"].unique())),
+        rows,
+        columns,
         Key("R squared", STRENGTH, limits=(0.0, 1.0)),
         "Associations",
         f"dot: FDR < {SIGNIFICANT}",
@@ -192,15 +199,24 @@ def matches(
     table = table.sort_values(["factor_a", "factor_b"], key=natsort_keygen())
     named = {side: _with_labels(table, side) for side in "ab"}
     cells = table.assign(**named, value=table["similarity"], marked=table["reciprocal"])
-    return _heatmap(
+    rows, columns = (list(named[side].unique()) for side in "ab")
+    pairs = cells[cells["marked"].astype(bool)]
+    if crowded := len(columns) > _MOST_ACROSS:  # the matches fall in a line, and the rows name them
+        columns = list(dict.fromkeys([*pairs["b"], *columns]))
+    panel = _heatmap(
         cells,
-        ("a", list(named["a"].unique())),
-        ("b", list(named["b"].unique())),
+        ("a", rows),
+        ("b", columns),
         Key("similarity", SIGNED, limits=(-1.0, 1.0)),
         "Matches between two fits",
         "dot: a reciprocal match",
         ("second fit", "first fit"),
     )
+    if not crowded:
+        return panel
+    partners = dict(zip(pairs["a"], pairs["factor_b"], strict=True))
+    names = [f"{row} = {partners[row]}" if row in partners else row for row in rows]
+    return replace(panel, y=named_rows(names, "first fit = its match"))
 
 
 def _with_labels(table: pd.DataFrame, side: str) -> pd.Series:
@@ -243,15 +259,30 @@ def _strength(padj: pd.Series) -> pd.Series:
     return -np.log10(padj.mask(padj == 0, min(floor, 1e-3)))
 
 
-def _best_sets(ranked: pd.DataFrame, top: int) -> list[str]:
-    """Each factor's first sets in each direction, grouped by factor."""
+def _best_sets(ranked: pd.DataFrame, top: int) -> dict[str, str]:
+    """Each factor's first sets in each direction, with that factor and in its order."""
     ranked = ranked.drop_duplicates(["factor", "gene_set"])
     lists = [name for name in ("factor", "direction") if name in ranked]
     place = ranked.groupby(lists, observed=True).cumcount()
     best = ranked.assign(place=place)[place < top].sort_values("place", kind="stable")
     best = best.iloc[np.argsort(best["factor"].duplicated().to_numpy(), kind="stable")]
     best = best.drop_duplicates("gene_set").head(_MOST_SETS)
-    return [row[1] for row in natsorted(best[["factor", "gene_set"]].values, key=lambda r: r[0])]
+    return dict(natsorted(best[["gene_set", "factor"]].values, key=lambda pair: pair[1]))
+
+
+def _sets_heatmap(
+    cells: pd.DataFrame, sets: dict[str, str], factors: list[str], key: Key, title: str, note: str
+) -> Panel:
+    """Sets by factors. Of many factors, only those that a set was chosen for are shown."""
+    if len(factors) <= _MOST_ACROSS:
+        return _heatmap(cells, ("gene_set", list(sets)), ("factor", factors), key, title, note)
+    shown = list(dict.fromkeys(sets.values()))
+    across = "the factors named at left" if len(shown) < len(factors) else ""
+    panel = _heatmap(
+        cells, ("gene_set", list(sets)), ("factor", shown), key, title, note, (across, "")
+    )
+    names = [f"{shorten(name, 56)}  {factor}" for name, factor in sets.items()]
+    return replace(panel, y=named_rows(names, most=64))
 
 
 def _heatmap(
@@ -271,7 +302,7 @@ def _heatmap(
     value = cells["value"].reindex(grid, fill_value=0.0)
     tiles = value.reset_index().assign(x=x.astype(float), y=-y.astype(float))
     marked = cells["marked"].astype(bool).reindex(grid, fill_value=False).to_numpy()
-    across, down = (min(len(axis[1]), MOST_NAMES) for axis in (columns, rows))
+    across, down = (min(len(axis[1]), MOST_LABELS) for axis in (columns, rows))
     cell = float(np.clip(3.6 / max(across, down), ROW_INCHES, 0.34))
     return Panel(
         {"tiles": tiles, "marks": tiles[marked].drop(columns="value")},

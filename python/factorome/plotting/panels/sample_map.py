@@ -1,5 +1,6 @@
-"""The map of the samples."""
+"""Maps of the samples: on two factors, or a UMAP of all."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,66 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function, Option
+from factorome.model.printout import factor_flags
 from factorome.plotting.panels import annotations
-from factorome.plotting.panels.colours import MISSING, colour_by
+from factorome.plotting.panels.colours import GROUPS, MISSING, colour_by
 from factorome.plotting.panels.panel import (
     Axis,
     Panel,
     checked_fit,
     no_factors,
     point_size,
+    shorten,
     visible_points,
 )
+from factorome.plotting.panels.selection import above_noise
 
 _MOST_GROUPS = 40
+
+
+def scatter(
+    fit: Factorization, factors: Iterable[str] | None = None, *, color: str | None = None
+) -> Panel:
+    """The samples' scores on one factor against those on another.
+
+    Parameters
+    ----------
+    fit
+        The result of any method.
+    factors
+        The factors across and up, such as ``["F1", "F3"]``. By default the first two, with those
+        that are flagged or do not rise above noise last.
+    color
+        A column of the sample table, or a factor's name. By default, the grouping that the first
+        factor follows best.
+    """
+    if not checked_fit(fit).rank:
+        return no_factors(fit)
+    names = fit.resolve_factors(factors)
+    if factors is None:
+        flags, above = factor_flags(fit.factors), above_noise(fit)
+        names = sorted(names, key=lambda name: name not in above or flags[name] != "")[:2]
+    if len(names) != 2:
+        raise InputError(
+            f"This plot needs two different {Option('factors')}, and has {name_some(names) or 0}. "
+            "The plot of the samples' scores shows a single one."
+        )
+    colouring, key = colour_by(_colouring_column(fit, color, names[0], len(GROUPS)))
+    x, y = fit.scores[names].to_numpy(float).T
+    table = pd.DataFrame({"sample": fit.samples.index, "x": x, "y": y, **colouring})
+    across, up = (
+        Axis(f"{name} {shorten(fit.factors['label'][name], 36)}".strip()) for name in names
+    )
+    return Panel(
+        {"points": visible_points(table)},
+        f"{names[1]} against {names[0]}",
+        f"scores of {len(table):,} samples",
+        across,
+        up,
+        key,
+        (3.2, 3.2),
+        point_size(len(table)),
+    )
 
 
 def umap(
@@ -39,13 +88,7 @@ def umap(
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
-    if color is None:
-        among = annotations.groupings(fit, _MOST_GROUPS)
-        color = annotations.leading_covariate(annotations.quiet_associations(fit), None, among)
-    if color in list(fit.factors.index) and color not in fit.samples:
-        column = fit.scores[color]
-    else:
-        column = None if color is None else annotations.annotation(fit, color, "color")
+    column = _colouring_column(fit, color, None, _MOST_GROUPS)
     embedding = _embedding(fit, embedding)
     shown = None if column is None else column.loc[embedding.index]
     colouring, key = colour_by(shown, lump=shown is None or shown.nunique() > _MOST_GROUPS)
@@ -60,6 +103,18 @@ def umap(
     across, up = (Axis(str(name), [], []) for name in embedding.columns[:2])
     title = f"{len(table):,} samples"
     return Panel(layers, title, "", across, up, key, (4.2, 4.2), point_size(len(table)))
+
+
+def _colouring_column(
+    fit: Factorization, color: str | None, factor: str | None, most_groups: int
+) -> pd.Series | None:
+    """A column or a factor's scores; by default the grouping that ``factor``, or any, follows."""
+    if color is None:
+        among = annotations.groupings(fit, most_groups)
+        color = annotations.leading_covariate(annotations.quiet_associations(fit), factor, among)
+    if color in list(fit.factors.index) and color not in fit.samples:
+        return fit.scores[color]
+    return None if color is None else annotations.annotation(fit, color, "color")
 
 
 def _embedding(fit: Factorization, embedding: Any) -> pd.DataFrame:

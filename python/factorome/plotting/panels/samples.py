@@ -19,6 +19,7 @@ from factorome.plotting.panels.panel import (
     Axis,
     Key,
     Panel,
+    apart,
     bar_panel,
     checked_fit,
     named_rows,
@@ -144,7 +145,7 @@ def _course(weights: pd.Series, mode: str, intervals: pd.DataFrame | None) -> Pa
     note, measure = "", "weight"
     if intervals is not None:
         strokes = {"x": places, "xend": places, "y": intervals["lower"], "yend": intervals["upper"]}
-        shown = annotations.apart(places, np.ptp(places) / _MOST_TIMES)
+        shown = apart(places, np.ptp(places) / _MOST_TIMES)
         layers = {"segments": pd.DataFrame(strokes).iloc[shown].dropna(), **layers}
         note, measure = _INTERVALS, "mean score"
     title = f"Course over {shorten(mode, 24)}"

@@ -88,7 +88,7 @@ def gene_embedding(
     tested = str(table["factor"].iloc[0]).split("+")
     start = fit.factors.index.get_loc(tested[0])
     pair = list(dict.fromkeys([*tested, *fit.factors.index[start:], *fit.factors.index]))[:2]
-    return [_embedding(fit, pair, part, view, gene_symbols) for view, part in _by_view(table)]
+    return [_embedding(fit, pair, part, view, gene_symbols) for view, part in by_view(table)]
 
 
 def above_noise(fit: Factorization) -> list[str]:
@@ -105,7 +105,7 @@ def selection_rows(fit: Factorization, table: pd.DataFrame) -> np.ndarray:
 
 def pvalue_panels(table: pd.DataFrame) -> list[Panel]:
     """A histogram for each view of one test's table."""
-    return [_histogram(part, view) for view, part in _by_view(table)]
+    return [_histogram(part, view) for view, part in by_view(table)]
 
 
 def _selection(
@@ -121,7 +121,8 @@ def _selection(
     return select_genes(fit, factors, by=by, fdr=fdr, sigma=sigma)
 
 
-def _by_view(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+def by_view(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """The rows of each view in a table of ``select_genes``."""
     if "view" not in table:
         return [("", table)]
     return [(str(view), part) for view, part in table.groupby("view", sort=False, observed=True)]
