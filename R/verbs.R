@@ -10,6 +10,7 @@
 #' @param ... Options of Python's `factorome.select_genes`, by name:
 #' * `fdr`: the false discovery rate.
 #' * `by`: a column of the sample table; takes the factors associated with it.
+#' * `adjust`, `unit`: for the test of `by`, as in [associateFactors()].
 #' * `sigma`: what a gene must stand out from in the chi-squared rule: `"auto"`,
 #'   the unchanged genes and its own noise; `"sd"`, as in the papers; or
 #'   `"null"`.

@@ -19,6 +19,7 @@ rise above noise.}
 \itemize{
 \item \code{fdr}: the false discovery rate.
 \item \code{by}: a column of the sample table; takes the factors associated with it.
+\item \code{adjust}, \code{unit}: for the test of \code{by}, as in \code{\link[=associateFactors]{associateFactors()}}.
 \item \code{sigma}: what a gene must stand out from in the chi-squared rule: \code{"auto"},
 the unchanged genes and its own noise; \code{"sd"}, as in the papers; or
 \code{"null"}.

@@ -158,5 +158,7 @@ class Selecting(TypedDict, total=False):
 
     factors: Factors
     by: Annotated[str, option("COLUMN", "Test the factors that follow this covariate.")]
+    adjust: Adjust
+    unit: Unit
     fdr: Fdr
     sigma: Sigma

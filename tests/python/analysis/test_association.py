@@ -7,7 +7,6 @@ from scipy import stats
 from statsmodels.stats.anova import anova_lm
 
 import factorome as fo
-from factorome.analysis.association.associate import associate_values
 from problems.association import fit_of, visits
 
 
@@ -63,9 +62,6 @@ def test_anova_regression_and_bh_agree_with_scipy(cohort):
     assert table.loc[("dose", "F2"), ["r2", "pvalue"]].tolist() == pytest.approx(
         [line.rvalue**2, line.pvalue]
     )
-    n, _, pvalues = associate_values(cohort.scores.to_numpy(), cohort.samples["group"])
-    assert n == 60
-    np.testing.assert_allclose(pvalues, expected, rtol=1e-6)
 
 
 def test_adjustment_agrees_with_nested_models(cohort):

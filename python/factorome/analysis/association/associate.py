@@ -11,13 +11,9 @@ from factorome.analysis.association.formula import Formula, Part, is_formula, re
 from factorome.analysis.association.model import Model
 from factorome.analysis.association.study import Study, annotations_of, column_names
 from factorome.analysis.association.variables import (
-    Reading,
     Term,
     UntestableError,
-    Variable,
-    complete_rows,
 )
-from factorome.model.columns import is_quantity
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
@@ -97,15 +93,11 @@ def associate(
     return result.astype(_COLUMNS)
 
 
-def associate_values(
-    values: np.ndarray, covariate: pd.Series
-) -> tuple[int, np.ndarray, np.ndarray]:
-    """Test the columns of any array, whose rows are independent: n, R squared and P-values."""
-    variable = Variable.of(covariate, Reading.LINE if is_quantity(covariate) else Reading.LEVELS)
-    rows = complete_rows([variable])
-    term = Term((variable.take(rows),))
-    found = Model(np.asarray(values, float)[rows], [term]).test(term)
-    return found.n, found.test.r2, found.test.pvalue
+def associate_column(study: Study, name: Any) -> pd.DataFrame:
+    """The rows of :func:`associate` for one column that is tested on its own."""
+    covariate = study.variable(Part(name))
+    model = study.model_of_one(covariate)
+    return _rows(study, model, Term((covariate,)), model.terms[0])
 
 
 def _test_formula(fit: Factorization, formula: Formula, unit: Any, adjust: Any) -> list[Any]:
@@ -129,9 +121,7 @@ def _test_columns(study: Study, names: list[Any], *, required: bool) -> list[pd.
     parts = []
     for name in names:
         try:
-            covariate = study.variable(Part(name))
-            model = study.model_of_one(covariate)
-            parts.append(_rows(study, model, Term((covariate,)), model.terms[0]))
+            parts.append(associate_column(study, name))
         except UntestableError as error:
             if required:
                 raise
@@ -146,7 +136,7 @@ def _rows(study: Study, model: Model, term: Term, taken: Term) -> pd.DataFrame:
     pvalue = test.pvalue
     direction = np.select([found.estimate > 0, found.estimate < 0], ["up", "down"], "")
     columns = (
-        *(study.fit.factors.index, term.name, found.n, test.r2, pvalue, benjamini_hochberg(pvalue)),
+        *(study.names, term.name, found.n, test.r2, pvalue, benjamini_hochberg(pvalue)),
         *(found.level, direction, found.contrast, found.estimate),
     )
     return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))

@@ -23,7 +23,8 @@ def echo_share(fit: Factorization, cells: np.ndarray) -> np.ndarray:
     (n, rank), overlap = model.shape, loadings.T @ loadings
     explained = np.vdot(overlap, (2 * own - model).T @ model)
     fraction = np.clip(fit.factors["variance"].sum(), np.finfo(float).eps, 1)
-    noise = max(explained, 0) * (1 / fraction - 1) / (max(n - rank, 1) * len(loadings))
+    total = fit.info.get("total_squares", explained / fraction)
+    noise = max(total - explained, 0) / (max(n - rank, 1) * len(loadings))
     reach = noise * (np.sqrt(np.count_nonzero(loadings, axis=0)) + np.sqrt(n)) ** 2
     echo = reach * np.linalg.norm(np.linalg.pinv(overlap) @ np.linalg.pinv(model), axis=1)
     size = np.linalg.norm(own, axis=0)

@@ -70,7 +70,10 @@ def removed_terms(fit: Factorization) -> list[dict[str, Any]]:
 
 
 class Study:
-    """What all the tests of one call share. ``table`` is the sample table with any new columns."""
+    """What all the tests of one call share. ``table`` is the sample table with any new columns.
+
+    ``values``, with a row for each of ``table``, are tested in place of the fit's scores.
+    """
 
     def __init__(
         self,
@@ -78,9 +81,12 @@ class Study:
         table: pd.DataFrame,
         unit: Any = None,
         adjust: Any = None,
+        values: pd.DataFrame | None = None,
     ) -> None:
         self.fit, self.table = fit, table
-        self.scores = np.ascontiguousarray(fit.scores, float)
+        tested = fit.scores if values is None else values
+        self.scores, self.names = np.ascontiguousarray(tested, float), tested.columns
+        self._is_tensor = fit.is_tensor and values is None
         name = unit_name(table, unit)
         self._unit = None if name is None else Variable.of(table[name])
         self._unit_is_given = unit is not None
@@ -129,7 +135,9 @@ class Study:
         if any(variable.name == unit for variable in variables):
             unit = None
         modes = [mode for mode in self._modes if mode.name != unit]
-        if not modes or not all(variable.fixed_by(joint_codes(modes)) for variable in variables):
+        if not self._is_tensor or not modes:
+            return test
+        if not all(variable.fixed_by(joint_codes(modes)) for variable in variables):
             return test
         kept = 1 - self._echo
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -185,7 +193,7 @@ class Study:
 
     def _weights_of(self, unit: Variable) -> np.ndarray | None:
         """Each sample's subject's weight, which weighs times by the factor's course."""
-        for mode in self._modes if self.fit.is_tensor else ():
+        for mode in self._modes if self._is_tensor else ():
             if mode.n_levels >= unit.n_levels and self._role(mode.name) == Role.SUBJECT:
                 weights, levels = self.fit.modes[mode.name], self.fit.samples[mode.name].to_numpy()
                 if unit.fixed_by(mode.codes):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.analysis.selection.gene_vectors import (
+    Covariate,
     Test,
     covariate_tests,
     default_tests,
@@ -37,7 +38,7 @@ def select_by_chi_squared(
     rule: ByChiSquared,
     factors: list[str] | None,
     *,
-    by: str | None,
+    by: Covariate | None,
     fdr: float,
     sigma: str,
 ) -> pd.DataFrame:
@@ -59,7 +60,12 @@ def select_by_chi_squared(
     groups: dict[str, list[pd.DataFrame]] = {}
     for test in tests:
         if test.vectors.any():
-            groups.setdefault(test.group, []).append(_test_table(fit, rule, test, fdr, sigma))
+            table = _test_table(fit, rule, test, fdr, sigma)
+            chosen = np.flatnonzero(table["selected"])
+            if by and sigma == "auto" and len(chosen) and not (fit.views or rule.mode_vectors):
+                # A gene may stand out on a factor that owes little to the covariate.
+                table.loc[chosen, "selected"] = by.followed_by(fit, test.rows[chosen])
+            groups.setdefault(test.group, []).append(table)
     columns = dict(_COLUMNS)
     if fit.views:
         columns["view"] = str

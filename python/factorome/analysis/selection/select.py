@@ -16,6 +16,8 @@ def select_genes(
     factors: str | Iterable[str] | None = None,
     *,
     by: str | None = None,
+    adjust: str | Iterable[str] | None = None,
+    unit: str | None = None,
     fdr: float = 0.01,
     sigma: str = "auto",
 ) -> pd.DataFrame:
@@ -34,6 +36,8 @@ def select_genes(
         default tests each factor that rises above noise alone.
     by
         For the chi-squared rule: test the factors associated with this column of the sample table.
+    adjust, unit
+        For that test, as in :func:`associate`. Adjust for a batch to keep its factors out.
     fdr
         The Benjamini-Hochberg level, for the rules that give P-values.
     sigma
@@ -55,13 +59,20 @@ def select_genes(
         raise InputError(f"{Option('fdr')} must lie between 0 and 1, not {fdr!r}.")
     if sigma not in ("auto", "sd", "null"):
         raise InputError(f'{Option("sigma")} must be "auto", "sd" or "null", not {sigma!r}.')
+    if by is None and (adjust is not None or unit is not None):
+        raise InputError(
+            f"{Option('adjust')} and {Option('unit')} belong to the test of {Option('by')}: give "
+            "that too, or leave them out."
+        )
     names = fit.resolve_factors(factors)
     rule = fit.selection
     if isinstance(rule, ByChiSquared):
         from factorome.analysis.selection.chi_squared import select_by_chi_squared
+        from factorome.analysis.selection.gene_vectors import Covariate
 
         chosen = None if factors is None else names
-        return select_by_chi_squared(fit, rule, chosen, by=by, fdr=fdr, sigma=sigma)
+        covariate = None if by is None else Covariate(by, unit, adjust)
+        return select_by_chi_squared(fit, rule, chosen, by=covariate, fdr=fdr, sigma=sigma)
     if by is not None or sigma == "null":
         raise InputError(
             f"{Option('by')} and {Option('sigma')} belong to the chi-squared rule, which does not "

@@ -26,7 +26,7 @@ from factorome.model.grid import GENES, Grid, as_tensor_input
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
-from factorome.numerics.matrix.products import held, times
+from factorome.numerics.matrix.products import held, times, total_squares
 from factorome.numerics.svd.noise import Factors
 from factorome.numerics.svd.tensor import MOST_ROUNDS, Tucker, design_hosvd, impute_entries
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare
@@ -102,13 +102,14 @@ def hosvd(
     }
     responses = response_table(prepared, scores, factors, n_jobs)
     selection = ByChiSquared(mode_vectors=mode_vectors, responses=responses)
+    squares = total_squares(matrix, n_jobs=n_jobs)  # of the samples, not of their cells' means
     return build_fit(
         prepared,
         found.genes,
         scores,
         factors=factors,
         design=design,
-        info=_info(found, grid, settings, factors),
+        info=_info(found, grid, settings, factors) | {"total_squares": squares},
         modes={name: (levels, profile) for name, levels, _, profile in labelled},
         tables={"core": core_table(found.core, names)},
         records=[selection, Projection(allows_missing=True)],
