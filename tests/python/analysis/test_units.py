@@ -75,6 +75,16 @@ def test_finer_conditions_are_not_replicates(rng):
     assert level({"day": kind, "infected": kind > 2}, scores, "infected") == "samples"
 
 
+@pytest.mark.parametrize(("name", "kinds"), [("cell_type", 2), ("kind", 2), ("kind", 5)])
+def test_a_column_that_cuts_across_the_mice_is_not_the_unit(rng, name, kinds):
+    samples, scores = cells(rng)
+    kind = rng.integers(kinds, size=len(samples))
+    samples = samples.assign(**{name: kind}, pasted=samples["disease"] + kind.astype(str))
+    scores += rng.normal(size=(kinds, 5))[kind]
+    assert level(samples, scores, "disease") == "origin"
+    assert level(samples, scores, "drug") == "within origin"
+
+
 def test_cells_without_a_mouse_are_left_out_with_a_warning(rng):
     samples, scores = cells(rng)
     samples.loc[:9, "origin"] = None

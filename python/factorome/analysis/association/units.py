@@ -57,14 +57,14 @@ class Nesting:
             and _may_be_individuals(unit)
             and _replicates_each(unit, grouping)
         ]
-        return min(found, key=lambda unit: unit.n_levels, default=None)
+        return min(found, key=lambda u: (bool(self._parts_of(u)), u.n_levels), default=None)
 
     def _unit_below(self, covariate: Variable, start: Variable | None = None) -> Variable | None:
         """The finest replicates of a covariate, and then any coarser ones, as cages are of mice."""
         unit = start
         if unit is None or unit.name == covariate.name or not covariate.fixed_by(unit.codes):
             nested = [g for g in self.groupings if self._may_replicate(g, covariate)]
-            nested.sort(key=lambda grouping: -grouping.n_levels)
+            nested.sort(key=lambda g: (bool(self._parts_of(g)), -g.n_levels))
             unit = next((g for g in nested if self._scores_agree(g, covariate)), None)
         if unit is None:
             return None
@@ -82,7 +82,7 @@ class Nesting:
 
     def _may_replicate(self, grouping: Variable, covariate: Variable) -> bool:
         """Whether the table allows it: the grouping divides the covariate's groups."""
-        role = self.roles[grouping.name]
+        role, whole = self.roles[grouping.name], grouping
         if grouping.name == covariate.name or role not in (None, Role.SUBJECT, Role.CONDITION):
             return False
         if grouping.n_levels < covariate.n_levels or not covariate.fixed_by(grouping.codes):
@@ -93,6 +93,8 @@ class Nesting:
         if not known.all():
             grouping, covariate = grouping.take(known), covariate.take(known)
         if covariate.n_levels < 2 or grouping.n_levels == known.sum():
+            return False
+        if any(self.roles[part.name] == Role.CELL_TYPE for part in self._parts_of(whole)):
             return False
         if grouping.n_levels == covariate.n_levels:  # as with the weight of each mouse
             return covariate.numeric and role != Role.CONDITION and _may_be_individuals(grouping)
@@ -105,6 +107,16 @@ class Nesting:
             and (covariate.numeric or _replicates_each(grouping, covariate))
             and not self._is_factorial(grouping, covariate, known)
         )
+
+    def _parts_of(self, grouping: Variable) -> list[Variable]:
+        """The columns that it pastes together in pairs, as in ``T cell_treated``.
+
+        Such a column is the unit only if no other is: it may cut across the true replicates.
+        """
+        coarser = [g for g in self.groupings if g.n_levels < grouping.n_levels]
+        coarser = [g for g in coarser if g.fixed_by(grouping.codes)]
+        pairs = [pair for pair in combinations(coarser, 2) if grouping.fixed_by(joint_codes(pair))]
+        return [part for pair in pairs for part in pair]
 
     def _is_factorial(self, grouping: Variable, covariate: Variable, rows: np.ndarray) -> bool:
         """Whether the levels are every combination of the covariate and other planned columns."""
