@@ -101,6 +101,11 @@ def mean_best_f1(truth: Lists, lists: Lists) -> float:
     return float(f1_table(truth, lists).max(axis=1, initial=0).mean()) if truth else 0.0
 
 
+def false_members(truth: Lists, lists: Lists) -> int:
+    """The listed genes that lie outside the true programme to which their list is closest."""
+    return sum(min(len(genes - programme) for programme in truth) for genes in lists)
+
+
 def matched_pairs(first: Lists, second: Lists) -> int:
     """The pairs with an F1 of 0.5 or more in the best one-to-one pairing."""
     table = f1_table(first, second)
