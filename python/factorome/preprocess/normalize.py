@@ -135,10 +135,10 @@ def fit_normalizer(
     members = np.bincount(groups[filled], minlength=len(seen.total))[:, None]
     observed = np.maximum(members - seen.missing, seen.detected)
     means = np.maximum(seen.total, 0) / np.maximum(observed, 1) / unit
-    anchors = (seen.detected == members) & (members > 0) & (seen.lowest >= 0)
+    anchors = (seen.detected == observed) & (2 * observed > members) & (seen.lowest >= 0)
     # In single cells a handful of genes are never zero, and their median would be a poor guide.
     anchors[_too_few(anchors, seen) | (method == "pearson")] = False
-    log_means = _log_totals(source, groups, anchors) / np.maximum(members, 1) - np.log(unit)
+    log_means = _log_totals(source, groups, anchors) / np.maximum(observed, 1) - np.log(unit)
     normalizer = _on_steady_genes(Normalizer(method, means, log_means), source, seen, groups)
     if method == "log":
         return normalizer

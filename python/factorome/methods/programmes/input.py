@@ -33,7 +33,7 @@ class Input:
     design: Design
     study: Study
     strata: np.ndarray  # the groups, such as species, that each half of the subjects should hold
-    levels: np.ndarray  # each gene's mean, as given
+    levels: np.ndarray  # each gene's mean, on a log scale
     depth: np.ndarray  # of each sample, on a log scale
 
 
@@ -94,9 +94,11 @@ def _subjects(prepared: Prepared, design: Design) -> np.ndarray:
 
 
 def _levels_and_depth(expression: Expression, prepared: Prepared) -> tuple[np.ndarray, np.ndarray]:
-    """Depth is a sample's total: its logarithm, unless the values are logarithms already."""
+    """Each gene's mean and each sample's total: logged, unless the values are logs already."""
     seen = profile(expression.values)
     levels = seen.total[0] / np.maximum(len(expression.samples) - seen.missing[0], 1)
     genes = expression.genes.index.get_indexer(prepared.genes.index)
     depth = seen.sample_total[expression.samples.index.get_indexer(prepared.samples.index)]
-    return levels[genes], np.log1p(np.maximum(depth, 0)) if prepared.record["linear"] else depth
+    if prepared.record["linear"]:
+        levels, depth = np.log1p(np.maximum(levels, 0)), np.log1p(np.maximum(depth, 0))
+    return levels[genes], depth

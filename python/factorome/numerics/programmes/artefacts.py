@@ -9,6 +9,7 @@ from factorome.numerics.programmes.weighted import robust_sd, unit_rows
 _LEVEL_BINS = 20
 _GENES_PER_BIN = 25
 _LEAST_SIGNAL = 0.2  # of the loadings' squares, for a factor at the edge of noise
+_LEVEL_SPREAD = 3.0
 _NOISY = 2.0  # times the typical sample's noise SD
 _OUTLYING = 3.0  # robust SDs of the logs of all samples' noise
 _MOST_NOISY = 10
@@ -32,7 +33,13 @@ def follows_depth(solution: Solution, levels: np.ndarray, depth: np.ndarray) -> 
     curve = np.vander(depth - depth.mean(), 4)[:, :3] * weighted.sample_weights[:, None]
     curve = scipy.linalg.orth(curve - weighted.removed @ (weighted.removed.T @ curve))
     by_depth = np.square(unit_rows(found.scores.T) @ curve).sum(axis=1)
-    return (by_level > 1 / 2) | ((by_level > 1 / 4) & (by_depth > 1 / 2))
+
+    # Where the genes have no baselines of their own, a programme's genes make the extreme levels.
+    changes = (found.loadings / weighted.gene_weights[:, None]).std(axis=0) * found.scores.std(
+        axis=0
+    )
+    has_levels = levels.std() > _LEVEL_SPREAD * changes
+    return has_levels & ((by_level > 1 / 2) | ((by_level > 1 / 4) & (by_depth > 1 / 2)))
 
 
 def shifts_all_genes(solution: Solution) -> np.ndarray:

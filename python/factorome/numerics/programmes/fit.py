@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from factorome.numerics.programmes.gene_weights import gene_weights
 from factorome.numerics.programmes.membership import merged_loadings
-from factorome.numerics.programmes.rank import find_signal, floored
+from factorome.numerics.programmes.rank import find_signal
 from factorome.numerics.programmes.regression import Regression, regress, scoring_weights
 from factorome.numerics.programmes.rotation import sparse_rotation
 from factorome.numerics.programmes.small import small_programmes
@@ -43,10 +44,9 @@ def solve(study: Study, rank: int | None) -> tuple[Solution, np.ndarray]:
     noise = np.median(signal.sample_weights) / signal.sample_weights
     # No sample counts for more than the typical one: a quiet sample is no more informative.
     sample_weights = 1 / np.maximum(noise, 1)
-    gene_weights = _gene_weights(study, sample_weights, signal.components)
-    weights = sample_weights, gene_weights
+    weights = sample_weights, gene_weights(study, sample_weights, signal.components)
     solution = solve_weighted(
-        study, weights, signal.components.rank, near=signal.components, rank=rank, robust=True
+        study, weights, signal.components.rank, near=signal.components, rank=rank, final=True
     )
     return solution, noise
 
@@ -65,7 +65,7 @@ def solve_weighted(
     *,
     near: Components | None = None,
     rank: int | None = None,
-    robust: bool = False,
+    final: bool = False,
 ) -> Solution:
     """Fit ``strong`` factors, and any small programmes. A ``rank`` is filled up with noise."""
     weighted = study.weighted(*weights)
@@ -78,18 +78,18 @@ def solve_weighted(
     small = small_programmes(weighted.without(found), room)
     span = found
     if small.shape[1]:
-        span = weighted.along(scipy.linalg.orth(np.hstack([found.samples, weighted.times(small)])))
-        span = span.principal()
+        basis = scipy.linalg.orth(np.hstack([found.samples, weighted.times(small)]))
+        span = weighted.along(basis).principal()
     regression = regress(weighted, _rotated(span), study.missing)
     for remaining in reversed(range(_REFINEMENTS if regression.span.rank else 0)):
         loadings = regression.sparse_loadings() if rank else merged_loadings(regression)
         scoring = scoring_weights(loadings)
-        regression = regress(weighted, scoring, study.missing, robust=robust and not remaining)
+        regression = regress(weighted, scoring, study.missing, final=final and not remaining)
     real = regression.span.rank
     if rank and real < rank:
         rest = weighted.without(regression.span).leading(rank - real)
         padded = np.hstack([regression.sparse_loadings(), _rotated(rest)])
-        regression = regress(weighted, scoring_weights(padded), study.missing, robust=robust)
+        regression = regress(weighted, scoring_weights(padded), study.missing, final=final)
     above_noise = np.arange(regression.span.rank) < real
     return Solution(study, weighted, regression, above_noise, found.rank)
 
@@ -97,25 +97,3 @@ def solve_weighted(
 def _rotated(found: Components) -> np.ndarray:
     vectors = found.genes / found.strengths
     return vectors @ sparse_rotation(vectors)
-
-
-def _gene_weights(study: Study, sample_weights: np.ndarray, signal: Components) -> np.ndarray:
-    """One over each gene's noise, to which the typical noise is added so that none dominates.
-
-    Noise is what the leading components leave. For those, genes are divided by the square root of
-    their SD: a few genes that change a lot, as the sex genes do, then make a component, and their
-    change is not mistaken for noise.
-    """
-    plain = study.weighted(sample_weights, np.ones(study.matrix.shape[1]))
-    variances = floored(plain.gene_squares) / plain.freedom
-    del plain
-    weighted = study.weighted(sample_weights, variances**-0.25)
-    found = weighted.leading(signal.rank, signal)
-    left = variances - np.square(found.genes).sum(axis=1) * np.sqrt(variances) / weighted.freedom
-    # A gene that makes a component by itself has explained nothing.
-    leverage = np.square(found.genes / found.strengths).sum(axis=1)
-    noise = (
-        left / max(1 - found.rank / weighted.freedom, 1e-3) / np.maximum(1 - leverage, 1e-6) ** 2
-    )
-    noise = np.clip(noise, 1e-6 * variances, variances)
-    return (noise + np.median(noise)) ** -0.5

@@ -11,6 +11,8 @@ from factorome.numerics.programmes.weighted import Components, Weighted, unit_ro
 
 _MOST_LEVERAGE = 0.9
 _MOST_PRIOR_FREEDOM = 20
+# The angle, in radians, by which a factor may be off: while it is being refined, and then.
+_ASKEW, _ASKEW_AT_LAST = 0.1, 0.025
 _SHIFT_GENES = 1000
 _SHIFT_STEPS = 8
 _SHIFT_REACH = 3.0  # standard errors
@@ -47,12 +49,12 @@ def scoring_weights(loadings: np.ndarray) -> np.ndarray:
 
 
 def regress(
-    weighted: Weighted, scoring: np.ndarray, missing: np.ndarray | None, *, robust: bool = False
+    weighted: Weighted, scoring: np.ndarray, missing: np.ndarray | None, *, final: bool = False
 ) -> Regression:
     """Regress the genes on the scores ``weighted @ scoring``.
 
     A gene's own noise is part of the scores, and would vouch for it, so that part is taken off its
-    loadings and added to its noise. Missing values add no certainty. ``robust`` errors also hold
+    loadings and added to its noise. Missing values add no certainty. The ``final`` errors also hold
     where a gene is noisier in the samples that carry a factor.
     """
     scores = weighted.times(scoring)
@@ -73,12 +75,12 @@ def regress(
     noise, total_freedom = _moderated(squares / spared**2 / weights, freedom)
     noise *= weights
     errors = np.outer(noise, np.diag(covariance))
-    if robust:
+    if final:
         errors *= _unevenness(weighted.without(span), contrasts)
     if missing is not None:
         observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
         errors /= np.maximum(observed, 1e-12)
-    errors = np.sqrt(errors)
+    errors = np.sqrt(errors + np.square(_leak(loadings, _ASKEW_AT_LAST if final else _ASKEW)))
     shift = _common_shift(unbiased, errors, weighted.gene_weights)
     loadings -= np.outer(weighted.gene_weights, shift)
     unbiased -= np.outer(weighted.gene_weights, shift)
@@ -94,6 +96,15 @@ def _unevenness(residual: Weighted, contrasts: np.ndarray) -> np.ndarray:
     even = np.full((len(shares), 1), 1 / len(shares))
     variances = residual.squares_times(np.hstack([shares, even]) / freedom)
     return np.maximum(variances[:, :-1] / floored(variances[:, -1])[:, None], 1)
+
+
+def _leak(loadings: np.ndarray, angle: float) -> np.ndarray:
+    """The error from the factors' being a little askew, by which each shows the others' genes.
+
+    Without it, data with little noise would put every gene in every programme.
+    """
+    lengths = np.maximum(np.linalg.norm(loadings, axis=0), 1e-150)
+    return angle * np.outer(np.abs(loadings / lengths).max(axis=1, initial=0), lengths)
 
 
 def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.ndarray) -> np.ndarray:
