@@ -82,15 +82,15 @@ def main():
         "Programmes",
         "A list is the selected genes of one factor. The F1 of two lists is twice their overlap "
         "over the sum of their sizes. *Matched* counts the pairs with an F1 of 0.5 or more in the "
-        "best one-to-one pairing. Times are for one thread; ours include the refits for stability and "
-        "`select_genes`, at the defaults. The rules of `programmes` were chosen with these data in "
-        "view.",
-        "WGCNA chooses its power, then runs `blockwiseModules` (signed hybrid, `minModuleSize = 5`, "
-        "`deepSplit = 3`, `mergeCutHeight = 0.15`). Robust ICA keeps the components that recur in "
-        f"half of {methods.RESTARTS} restarts of FastICA, each with half the samples' rank. "
-        f"mofapy2 has a third as many factors as samples, and at most {methods.MOST_MOFA_FACTORS}. "
-        "The last two are given the threshold on their loadings that scores best. "
-        f"Peers: {', '.join(sorted(_versions))}.",
+        "best one-to-one pairing. Times are for one thread; ours are at the defaults, and include "
+        "the refits for stability and `select_genes`. The rules of `programmes` were chosen with "
+        "these data in view.",
+        "WGCNA chooses its power, then runs `blockwiseModules` (signed hybrid, "
+        "`minModuleSize = 5`, `deepSplit = 3`, `mergeCutHeight = 0.15`). Robust ICA keeps the "
+        f"components that recur in half of {methods.RESTARTS} restarts of FastICA, each with half "
+        "as many components as samples. mofapy2 has a third as many factors as samples, and at "
+        f"most {methods.MOST_MOFA_FACTORS}. These two are given the threshold on their loadings "
+        f"that scores best. Peers: {', '.join(sorted(_versions))}.",
         "### Regulons",
         "The truth is each regulator with 5 to 200 measured genes. Lists are cut to those genes "
         "and need 5. The score is the harmonic mean of the regulons' mean best F1 and the lists' "

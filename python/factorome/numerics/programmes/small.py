@@ -20,8 +20,8 @@ _JITTER = 0.25  # in SDs of a gene
 def small_programmes(residual: Weighted, most: int) -> np.ndarray:
     """Genes x programmes: the signs of up to ``most`` groups, among the most variable genes."""
     samples, genes = residual.matrix.shape
-    # With more samples than genes, the spectrum shows a handful of genes as well as this does.
-    if most < 1 or samples >= genes or residual.freedom < _LEAST_FREEDOM:
+    # With so many samples, the spectrum shows a handful of genes about as well as this does.
+    if most < 1 or samples >= min(genes, _CANDIDATES) or residual.freedom < _LEAST_FREEDOM:
         return np.empty((genes, 0))
     candidates = np.sort(np.argsort(-residual.gene_squares, kind="stable")[:_CANDIDATES])
     values = unit_rows(residual.matrix.to_dense(np.float32, candidates).T)
