@@ -227,6 +227,7 @@
     across <- c(list(size = small(panel$x)), if (panel$x$upright) upright)
     ggplot2::theme_classic(base_size = size + 1) + ggplot2::theme(
         plot.title = text(size = size + 2, face = "bold"),
+        plot.title.position = "plot",
         plot.subtitle = text(size = size, colour = .faint),
         axis.text = text(colour = .ink),
         axis.text.x = do.call(text, across),

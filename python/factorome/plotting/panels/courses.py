@@ -173,13 +173,14 @@ def _scale(values: pd.DataFrame) -> tuple[float, float]:
 
 
 def _round_numbers(low: float, high: float) -> np.ndarray:
-    """Two or three round numbers between these two, or else the two themselves."""
-    steps = 10 ** np.floor(np.log10(high - low)) * np.array([10, 5, 4, 3, 2, 1, 0.5, 0.4, 0.3])
-    for step in steps[steps >= 0.28 * (high - low)]:
+    """A few round numbers between these two, and at least two."""
+    steps = 10 ** np.floor(np.log10(high - low)) * np.array([0.2, 0.5, 1, 2, 5, 10])
+    roomy = np.searchsorted(steps, (high - low) / 3)
+    for step in steps[[roomy, roomy - 1]]:
         numbers = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
         if len(numbers) > 1:
-            return numbers + 0.0  # no minus sign before a zero
-    return np.array([low, high])
+            break
+    return numbers + 0.0  # no minus sign before a zero
 
 
 def _time_ticks(places: np.ndarray, axis: Axis) -> tuple[np.ndarray, list[str]]:
