@@ -36,6 +36,13 @@ def annotate(
         - ``obsm["X_factorome"]``, samples x factors, and ``varm["factorome_loadings"]``, genes x
           factors. Samples and genes that the fit lacks are NaN.
         - ``uns["factorome"]``: the ``factors``, ``modes`` and ``tables``, and ``info`` as JSON.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> fo.annotate(flu, fo.pca(flu, rank=4)).obsm["X_factorome"].shape
+    (252, 4)
     """
     if not hasattr(adata, "obsm") or not isinstance(fit, Factorization):
         raise InputError(

@@ -37,6 +37,12 @@ def embed(
     -------
     DataFrame
         Samples x ``UMAP1``, ``UMAP2``, ...
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> places = fo.embed(fit)  # doctest: +SKIP
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")

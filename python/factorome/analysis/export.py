@@ -58,6 +58,14 @@ def export(
     Returns
     -------
     The file of each table, by the table's name.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> files = fo.export(fit, "tables", formula="symptoms * hour")
+    >>> files["associations"].name
+    'associations.csv'
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")

@@ -41,6 +41,14 @@ def match_factors(
         ``reciprocal``, ``label_a``, ``label_b`` and ``n_genes``. A pair is ``reciprocal`` if each
         is the other's best match, with a similarity of 0.5 or more that chance would not give. The
         sign counts where the modes, or non-negative loadings, fix it.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> women = flu.obs["sex"] == "female"
+    >>> pairs = fo.match_factors(fo.pca(flu[women], rank=3), fo.pca(flu[~women], rank=3))
+    >>> matched = pairs.query("reciprocal")
     """
     for fit in (a, b):
         if not isinstance(fit, Factorization):

@@ -64,6 +64,14 @@ def project(
         Samples x factors. ``attrs["coverage"]`` holds ``genes``, the number that the model uses;
         ``shared``, how many of them the data have; and ``factors``, each factor's share of its
         squared loadings on those. A warning says so when genes are absent.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> fit = fo.pca(flu[:200], rank=4)
+    >>> fo.project(fit, flu[200:]).shape
+    (52, 4)
     """
     markers = None if markers is None else whole_number(markers, "markers")
     prepared = checked_prepared(

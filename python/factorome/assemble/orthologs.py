@@ -79,8 +79,13 @@ def join_orthologs(
 
     Examples
     --------
-    >>> files = {"Apul": "apul.csv", "Peve": "peve.csv", "Ptua": "ptua.csv"}
-    >>> adata = fo.join_orthologs(files, "Orthogroups.tsv", samples="s.csv")  # doctest: +SKIP
+    >>> import factorome as fo
+    >>> import pandas as pd
+    >>> apul = pd.DataFrame({"a1": [5, 9], "a2": [7, 0]}, index=["A1", "A2"])
+    >>> peve = pd.DataFrame({"p1": [3, 4], "p2": [8, 2]}, index=["P1", "P2"])
+    >>> pairs = pd.DataFrame({"Apul": ["a1", "a2"], "Peve": ["p2", "p1"]})
+    >>> fo.join_orthologs({"Apul": apul, "Peve": peve}, pairs).shape
+    (4, 2)
     """
     if not isinstance(data, Mapping) or len(data) < 2:
         raise InputError(

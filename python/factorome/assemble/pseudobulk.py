@@ -60,8 +60,10 @@ def pseudobulk(
 
     Examples
     --------
-    >>> bulk = fo.pseudobulk(cells, ["donor", "cell_type"])  # doctest: +SKIP
-    >>> fit = fo.sparse_cp(bulk, modes=["donor", "cell_type"])  # doctest: +SKIP
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=50)
+    >>> fo.pseudobulk(data, ["colony"], min_cells=1).shape
+    (30, 50)
     """
     if how not in ("auto", "sum", "mean"):
         raise InputError(f"{Option('how')} must be 'auto', 'sum' or 'mean', not {how!r}.")

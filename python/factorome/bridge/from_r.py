@@ -45,6 +45,12 @@ def from_r(obj: Any, *, assay: str | None = None) -> "AnnData":
     AnnData
         Samples x genes, with the sample table in ``obs`` and the gene table in ``var``. Sparse
         values stay sparse. ``uns["factorome_normalized"]`` names any normalisation.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> from rpy2.robjects import r  # doctest: +SKIP
+    >>> adata = fo.from_r(r("factorome::influenzaData()"))  # doctest: +SKIP
     """
     if not isinstance(obj, _rinterface().Sexp):
         raise InputError(

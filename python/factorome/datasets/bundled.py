@@ -27,6 +27,12 @@ def influenza() -> AnnData:
         252 samples x 4,147 genes (symbols), normalised, on the log2 scale. ``obs`` holds
         ``subject``, ``hour`` (a number), ``symptoms`` (asymptomatic or symptomatic), ``sex``
         and ``age``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fo.datasets.influenza().shape
+    (252, 4147)
     """
     from anndata import AnnData
 
@@ -58,6 +64,12 @@ def gene_sets(name: str = "blood") -> dict[str, list[str]]:
     -------
     dict
         Each set's name and its gene symbols.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> "RSAD2" in fo.datasets.gene_sets("blood")["antiviral IFN signature (M75)"]
+    True
     """
     if name not in LIBRARIES:
         raise InputError(

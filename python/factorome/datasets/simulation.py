@@ -81,6 +81,13 @@ def simulate(
         - ``uns["true_programmes"]``, a row per programme: ``shared``, ``species`` (``"all"`` if
           shared) and ``n_genes``;
         - ``uns["true_colony"]`` and ``uns["true_time"]``, levels x programmes.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_shared=2, n_specific=0)
+    >>> data.varm["true_loadings"].shape
+    (300, 2)
     """
     from anndata import AnnData
 

@@ -112,7 +112,10 @@ def read(
 
     Examples
     --------
-    >>> adata = fo.read("counts.csv", samples="samples.xlsx")  # doctest: +SKIP
+    >>> import factorome as fo
+    >>> fo.datasets.simulate(n_genes=50, absent=0).to_df().T.to_csv("counts.csv")
+    >>> fo.read("counts.csv", layout="genes_in_rows").shape
+    (120, 50)
     """
     if not isinstance(path, str | PathLike):
         raise InputError(

@@ -59,6 +59,12 @@ def save(
     -------
     pathlib.Path
         The file.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> path = fo.pl.save("courses", fit, "courses.pdf", width=89, color="symptoms")
     """
     import matplotlib
 

@@ -57,6 +57,13 @@ class Preprocess:
         the ``design`` of limma's ``removeBatchEffect``.
     top_genes
         Keep this many genes, those that vary most after the steps above.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> steps = fo.Preprocess(remove="sex", keep="symptoms", top_genes=500)
+    >>> fo.pca(fo.datasets.influenza(), rank=2, preprocess=steps).loadings.shape
+    (500, 2)
     """
 
     normalize: str | None = "auto"

@@ -76,6 +76,12 @@ def report(
     -------
     pathlib.Path
         The file.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=2)
+    >>> page = fo.report(fit, "report.html", gene_sets=fo.datasets.gene_sets("blood"))
     """
     checked_fit(fit)
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (

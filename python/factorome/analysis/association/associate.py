@@ -73,6 +73,7 @@ def associate(
 
     Examples
     --------
+    >>> import factorome as fo
     >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
     >>> tests = fo.associate(fit, "symptoms * hour")
     >>> list(tests["covariate"].unique())

@@ -57,6 +57,7 @@ def contrasts(
 
     Examples
     --------
+    >>> import factorome as fo
     >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
     >>> changes = fo.contrasts(fit, "hour", by="symptoms", reference=0)
     """

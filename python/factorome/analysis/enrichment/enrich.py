@@ -82,6 +82,13 @@ def enrich(
         ``auc``, ``pvalue``, ``padj`` and ``genes`` (joined by ``;``), then ``view`` if there are
         several. A column that a test does not give is NaN. Sets that hold none of a list's
         genes count towards ``padj`` but have no row.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> terms = fo.enrich(fit, fo.datasets.gene_sets("blood"))
+    >>> best = terms.sort_values("pvalue").groupby("factor").head(1)
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")

@@ -52,6 +52,14 @@ def select_genes(
     and ``padj`` for the chi-squared rule, with ``log10_pvalue`` for P-values too small to store.
     ``effect`` is the log2 fold change between the factor's high and low samples, or NaN where the
     values have no such unit. A fit of several inputs adds ``view``, and cross SVD adds ``shared``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> genes = fo.select_genes(fit).query("selected")
+    >>> "RSAD2" in set(genes["gene"])
+    True
     """
     if not isinstance(fit, Factorization):
         raise InputError(f"{Option('fit')} must be a Factorization, not {type(fit).__name__}.")

@@ -41,6 +41,12 @@ def save(fit: Factorization, path: str | os.PathLike[str]) -> None:
         Any fit.
     path
         The file to write. Its folder must exist.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> fo.save(fit, "fit.h5ad")
     """
     import h5py
     from anndata import AnnData
@@ -81,6 +87,13 @@ def load(path: str | os.PathLike[str]) -> Factorization:
     -------
     Factorization
         Equal to the saved one in every field.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fo.save(fo.pca(fo.datasets.influenza(), rank=4), "fit.h5ad")
+    >>> fo.load("fit.h5ad").rank
+    4
     """
     import h5py
 

@@ -36,7 +36,7 @@ def read_gene_sets(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> GeneSets:
-    """Read one library of gene sets, or several.
+    r"""Read one library of gene sets, or several.
 
     Parameters
     ----------
@@ -59,6 +59,14 @@ def read_gene_sets(
     dict
         Each set's name and its distinct genes, in the order given. The second set of one name
         becomes ``"name (2)"``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> from pathlib import Path
+    >>> _ = Path("sets.gmt").write_text("interferon\t\tRSAD2\tIFIT1\tMX1")
+    >>> list(fo.read_gene_sets("sets.gmt")["interferon"])
+    ['RSAD2', 'IFIT1', 'MX1']
     """
     if layout not in (None, *_LAYOUTS):
         raise InputError(f"{Option('layout')} must be {' or '.join(_LAYOUTS)}, not {layout!r}.")

@@ -91,6 +91,14 @@ def sparse_cp(
         ``loadings`` is genes x factors, ``modes`` holds a levels x factors table for each mode, and
         ``scores`` has each sample's own scores; ``fitted()`` gives the model. It has no factors if
         tuning finds nothing reproducible.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> fit = fo.sparse_cp(data, ["colony", "time"], rank=3, sparsity=1)
+    >>> fit.modes["time"].shape
+    (4, 3)
     """
     seed, starts = as_seed(rng), whole_number(starts, "starts")
     pairs = -(-whole_number(resamples, "resamples", least=0) // 2)

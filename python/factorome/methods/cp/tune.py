@@ -64,6 +64,13 @@ def tune_cp(
     -------
     Tuning
         ``rank`` (0 if nothing is reproducible), ``sparsity``, ``reason`` and ``table``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> tuning = fo.tune_cp(data, ["colony", "time"], ranks=[2, 4, 8], splits=3)
+    >>> curves = tuning.table
     """
     seed, splits = as_seed(rng), whole_number(splits, "splits", least=2)
     penalties = _grid(sparsities, "sparsities", check_penalty)

@@ -85,6 +85,13 @@ def plier(
         from the finished scores. ``tables["pathways"]`` has a row for each link of a factor to a
         set: ``factor``, ``gene_set``, ``weight``, ``auc``, ``pvalue`` and ``padj``.
         ``factors["label"]`` is the best of the sets that pass at an FDR of 0.05, or empty.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> fit = fo.plier(flu, fo.datasets.gene_sets("blood"), rank=3)
+    >>> confirmed = fit.tables["pathways"].query("padj < 0.05")
     """
     if (
         isinstance(hold_out, bool)

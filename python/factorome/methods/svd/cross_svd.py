@@ -77,6 +77,14 @@ def cross_svd(
         ``loadings`` has a row for each shared gene in each data set, and unit length within a
         data set. ``scores`` has a row for every sample, and the first set's scores times the
         second's approximate the product. ``genes`` and ``samples`` have a ``view`` column.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> fit = fo.cross_svd(data, rank=3)
+    >>> list(fit.view_rows())
+    ['sp1', 'sp2']
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     views, earlier = _two_views(data, species, pair, layer, mask_var)

@@ -70,6 +70,13 @@ def hosvd(
         the preprocessed data times the loadings. ``modes[name]`` (levels x factors) holds the
         vector that each factor's largest core entry names. ``support["vectors_<name>"]`` holds
         all of a mode's vectors, and ``tables["core"]`` the core.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.hosvd(fo.datasets.simulate(n_genes=300), ["colony", "time"], rank=3)
+    >>> list(fit.modes)
+    ['colony', 'time']
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression, names = as_tensor_input(data, modes, layer=layer, mask_var=mask_var)

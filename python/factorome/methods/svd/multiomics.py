@@ -96,6 +96,14 @@ def multiomics(
         ``loadings`` has a row for each feature of each view; within a view, a column's sum of
         squares is the share of that view which the factor explains. ``info["kinds"]`` records
         the kinds, and ``tables["dropped"]`` the cells that some view lacks.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> fit = fo.multiomics({"rna": data[:, :200], "protein": data[:, 200:]}, rank=2)
+    >>> list(fit.view_rows())
+    ['rna', 'protein']
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expressions, shared_table = read_omics(views, layer, mask_var)

@@ -60,6 +60,13 @@ def pca(
         Orthonormal ``loadings`` (genes x rank) and ``scores`` (samples x rank), which are the
         preprocessed data times the loadings. ``factors["above_noise"]`` holds the noise test,
         and ``info["singular_values"]`` the spectrum.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> fit.scores.shape
+    (252, 4)
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression = as_expression(data, layer=layer, mask_var=mask_var)

@@ -53,6 +53,12 @@ def courses(
         A column of the sample table, for a curve for each of its groups.
     time
         The column of the sample table that is time. By default, the one that the design names.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.courses(fit, color="symptoms")
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)

@@ -45,6 +45,12 @@ def top_genes(
         As in ``select_genes``.
     gene_symbols
         A column of the gene table to label genes with.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> [ax] = fo.pl.top_genes(fit, "F2", top=10)
     """
     if not checked_fit(fit).rank:
         return [no_factors(fit)]

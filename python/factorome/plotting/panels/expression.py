@@ -95,6 +95,13 @@ def heatmap(
         The layer of ``data`` that was fitted.
     gene_symbols
         A column of the gene table to label genes with.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> fit = fo.pca(flu, rank=4)
+    >>> ax = fo.pl.heatmap(fit, flu, "F2", by="symptoms", annotate=["symptoms", "hour", "sex"])
     """
     if values not in ("zscore", "raw"):
         raise InputError(f'{Option("values")} must be "zscore" or "raw", not {values!r}.')

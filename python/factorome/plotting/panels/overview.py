@@ -33,6 +33,12 @@ def variance(fit: Factorization) -> Panel:
     ----------
     fit
         The result of any method.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.variance(fit)
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
@@ -46,6 +52,12 @@ def stability(fit: Factorization) -> Panel:
     ----------
     fit
         A fit that was resampled, as those of ``programmes`` and sparse CP are by default.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> ax = fo.pl.stability(fo.programmes(data))
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
@@ -76,6 +88,13 @@ def shares(fit: Factorization) -> Panel:
     ----------
     fit
         A fit with the table ``shares``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> fit = fo.programmes(data, ["colony", "time"])
+    >>> ax = fo.pl.shares(fit)
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
@@ -113,6 +132,12 @@ def tuning(fit: Factorization | Tuning) -> list[Panel]:
     ----------
     fit
         The result of ``tune_cp``, or a fit that was tuned.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> axes = fo.pl.tuning(fo.tune_cp(data, ["colony", "time"], ranks=[2, 4, 8], splits=3))
     """
     table = fit.table if isinstance(fit, Tuning) else checked_fit(fit).tables.get("tuning")
     if table is None or not len(table):

@@ -31,6 +31,13 @@ def preservation(
         The result of ``preservation``, or a fit.
     data, gene_symbols, layer
         For a fit, the other data and the options of ``preservation``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> first = (data.obs["species"] == "sp1").to_numpy()
+    >>> ax = fo.pl.preservation(fo.programmes(data[first]), data[~first])
     """
     if isinstance(fit, Factorization) and data is None:
         raise InputError(f"Preservation is tested in other data: give them as {Option('data')}.")

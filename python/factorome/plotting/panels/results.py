@@ -52,6 +52,12 @@ def enrichment(
         For ``enrich``, where a fit is given.
     top
         The most sets for each factor and direction. Where rows run out, the best come first.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.enrichment(fit, fo.datasets.gene_sets("blood"))
     """
     table = _terms(fit, gene_sets, gene_symbols)
     sets = _best_sets(table[table["padj"] < SIGNIFICANT], whole_number(top, "top"))
@@ -88,6 +94,12 @@ def top_terms(
         For ``enrich``, where a fit is given.
     top
         The number of sets.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.top_terms(fit, fo.datasets.gene_sets("blood"), top=10)
     """
     table = _terms(fit, gene_sets, gene_symbols)
     best = table[table["padj"] < SIGNIFICANT].drop_duplicates("gene_set")
@@ -109,6 +121,12 @@ def pathways(fit: Factorization, *, top: int = 3) -> Panel:
         A fit with the table ``pathways``, as ``plier`` gives.
     top
         The most sets for each factor. Those that held-out genes confirm come first.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> ax = fo.pl.pathways(fo.plier(flu, fo.datasets.gene_sets("blood"), rank=3))
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
@@ -151,6 +169,12 @@ def associations(
         The result of ``associate``, or a fit to run it on.
     covariates, formula, unit, adjust
         For ``associate``, where a fit is given.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.associations(fit, formula="symptoms * hour")
     """
     needed = ["factor", "covariate", "r2", "padj"]
     options = {"covariates": covariates, "formula": formula, "unit": unit, "adjust": adjust}
@@ -187,6 +211,13 @@ def matches(
         The result of ``match_factors``, or the first fit.
     other, gene_symbols
         The second fit, and the option of ``match_factors``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> flu = fo.datasets.influenza()
+    >>> women = flu.obs["sex"] == "female"
+    >>> ax = fo.pl.matches(fo.pca(flu[women], rank=3), fo.pca(flu[~women], rank=3))
     """
     from factorome.analysis.matching import match_factors
 

@@ -41,6 +41,12 @@ def scatter(
     color
         A column of the sample table, or a factor's name. By default, the grouping that the first
         factor follows best.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.scatter(fit, ["F2", "F3"], color="hour")
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)
@@ -85,6 +91,12 @@ def umap(
     color
         A column of the sample table, or a factor's name. By default, the grouping that the
         factors follow best.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.umap(fit, color="symptoms")  # doctest: +SKIP
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)

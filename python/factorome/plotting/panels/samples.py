@@ -64,6 +64,13 @@ def factor(
         The number of genes.
     gene_symbols
         A column of the gene table to label genes with.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> data = fo.datasets.simulate(n_genes=300, n_species=2, n_colonies=6)
+    >>> fit = fo.programmes(data, ["colony", "time"])
+    >>> genes, colonies, course = fo.pl.factor(fit, "F1", color="species")
     """
     if not checked_fit(fit).rank:
         return [no_factors(fit)]
@@ -92,6 +99,12 @@ def scores(
         The factor's name.
     by, color
         Columns of the sample table. By default time, and what the factor follows best.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> ax = fo.pl.scores(fit, "F2", by="hour", color="symptoms")
     """
     if not checked_fit(fit).rank:
         return no_factors(fit)

@@ -50,6 +50,12 @@ def pvalues(
         The factors to test jointly. By default, the first two that rise above noise.
     by, fdr, sigma
         As in ``select_genes``.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> [ax] = fo.pl.pvalues(fit, "F2")
     """
     if not checked_fit(fit).rank:
         return [no_factors(fit)]
@@ -79,6 +85,12 @@ def gene_embedding(
         As in ``select_genes``.
     gene_symbols
         A column of the gene table to label genes with.
+
+    Examples
+    --------
+    >>> import factorome as fo
+    >>> fit = fo.pca(fo.datasets.influenza(), rank=4)
+    >>> [ax] = fo.pl.gene_embedding(fit, ["F2", "F3"])
     """
     if not checked_fit(fit).rank:
         return [no_factors(fit)]
