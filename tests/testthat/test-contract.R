@@ -136,7 +136,11 @@ expectPlots <- function(fit, data, unit, method) {
     rank <- nrow(factorData(fit))
     plots <- plotsOf(fit, data, unit)
     exported <- getNamespaceExports("factorome")
-    expect_setequal(names(plots), exported[startsWith(exported, "plot")])
+    # plotPreservation() takes no fit; test-replication.R draws it.
+    expect_setequal(
+        c(names(plots), "plotPreservation"),
+        exported[startsWith(exported, "plot")]
+    )
     for (name in names(plots)) {
         case <- plots[[name]]
         draw <- function() do.call(name, c(list(fit), case[[1L]]))
