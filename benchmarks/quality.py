@@ -59,7 +59,8 @@ def regulon_rows(name):
 
 
 def halves_rows():
-    runs = {title: [run(f"half {i}") for i in (1, 2)] for title, run in _METHODS.items()}
+    chosen = {title: run for title, run in _METHODS.items() if title != "mofapy2"}
+    runs = {title: [run(f"half {i}") for i in (1, 2)] for title, run in chosen.items()}
     for title, pair in runs.items():
         choices = zip(*map(_choices, pair), strict=False)
         matched, f1, lists = max(map(_agreement, choices), default=(pair[0].problem, math.nan, ""))
@@ -98,7 +99,7 @@ def main():
         table(regulons) if regulons else "Not measured: `FACTOROME_TEST_DATA` is unset.",
         "### Halves of a cohort",
         "The influenza subjects are sorted by symptoms and dealt into two halves, which are fitted "
-        "apart. Lists need 5 genes.",
+        "apart. Lists need 5 genes. mofapy2 is left out, for its time.",
         halves,
         "### Planted programmes",
         f"{SEEDS} runs of `datasets.simulate` for each setting. F1 is the mean over the planted "

@@ -46,7 +46,7 @@ def fit_case(clock, samples, genes=None, rank=None):
 
 
 def scaling_rows():
-    """The last four rows are at a given rank, and each differs tenfold from the one before."""
+    """Rows at a given rank come in steps of tenfold, in genes or in samples."""
     sizes = [{"samples": 1000, "genes": 20_000}, {"samples": 100_000}]
     sizes += [
         {"samples": samples, "genes": genes, "rank": _PROGRAMMES}

@@ -68,6 +68,12 @@ def test_a_rank_above_the_truth_adds_factors_of_noise(data):
     assert mean_best_f1(planted_lists(data), list(gene_lists(wide).values())) > 0.95
 
 
+def test_a_rank_that_the_data_do_not_hold_is_lowered_with_a_warning():
+    values = np.outer(np.linspace(-1, 1, 20), np.linspace(-2, 3, 50))
+    with pytest.warns(fo.FactoromeWarning, match="only 1 independent"):
+        assert fo.programmes(anndata.AnnData(values), rank=3, preprocess=None).rank == 1
+
+
 @pytest.mark.parametrize(
     ("part", "options", "message"),
     [

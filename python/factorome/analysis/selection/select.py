@@ -23,6 +23,7 @@ def select_genes(
 ) -> pd.DataFrame:
     """Select the genes of each factor.
 
+    ``programmes`` selects the genes that are specific to a programme, by their local FDR.
     Sparse CP selects a gene whose loading is non-zero, with the same sign, in at least 80% of the
     refits on half-samples. PCA, HOSVD, cross SVD and multi-omics use a chi-squared rule.
     PLIER gives each factor's marker genes.
@@ -39,7 +40,8 @@ def select_genes(
     adjust, unit
         For that test, as in :func:`associate`. Adjust for a batch to keep its factors out.
     fdr
-        The Benjamini-Hochberg level, for the rules that give P-values.
+        The Benjamini-Hochberg level, for the rules that give P-values; for programmes, the most
+        that the mean ``local_fdr`` of a list may be.
     sigma
         For the chi-squared rule, what a gene must stand out from. ``"auto"``: the unchanged genes,
         and its own noise. ``"sd"``: the SD of all loadings, as in the papers. ``"null"``: the SD of
@@ -48,8 +50,9 @@ def select_genes(
     Returns
     -------
     A row for each factor and tested gene: ``factor``, ``gene``, ``selected``, ``loading``,
-    ``effect`` and the evidence, which is ``frequency`` for sparse CP and ``statistic``, ``pvalue``
-    and ``padj`` for the chi-squared rule, with ``log10_pvalue`` for P-values too small to store.
+    ``effect`` and the evidence, which is ``local_fdr`` and ``specific`` for programmes,
+    ``frequency`` for sparse CP, and ``statistic``, ``pvalue`` and ``padj`` for the chi-squared
+    rule, with ``log10_pvalue`` for P-values too small to store.
     ``effect`` is the log2 fold change between the factor's high and low samples, or NaN where the
     values have no such unit. A fit of several inputs adds ``view``, and cross SVD adds ``shared``.
 

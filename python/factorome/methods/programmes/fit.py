@@ -8,7 +8,7 @@ import numpy as np
 from factorome.analysis.profiles import with_profiles
 from factorome.methods.programmes.input import read_input
 from factorome.methods.programmes.result import as_factorization
-from factorome.model.errors import InputError, whole_number
+from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Setting
 from factorome.model.seeds import as_seed
@@ -82,6 +82,8 @@ def programmes(
         )
         _check_rank(rank, given.study)
         solution, noise = solve(given.study, rank)
+        if rank and (found := solution.regression.span.rank) < rank:
+            warn(f"The data hold only {found} independent patterns, so the fit has no more.")
         halves = Halves.of_units(given.study.subjects, given.strata, splits, [seed])
         recurrence = stability(solution, halves)
         parameters = {"modes": list(given.design.modes), "rank": rank, "splits": splits}

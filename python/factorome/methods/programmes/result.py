@@ -12,7 +12,6 @@ from factorome.model.factorization import (
     Factorization,
     build_fit,
     factor_names,
-    rests_on_one_sample,
 )
 from factorome.numerics.matrix.least_squares import sample_scores
 from factorome.numerics.programmes.artefacts import (
@@ -29,6 +28,8 @@ from factorome.numerics.validation.stability import STABLE_FMS
 DEPTH_LABEL = "depth"
 DIFFUSE_LABEL = "no genes of its own"
 BAD_SAMPLE_LABEL = "bad sample"
+# Of a factor's variance. A replicate, or other samples that show the programme, leave one less.
+_LONE_SHARE = 0.8
 NOTHING = "No programme rises above noise in these data."
 CITATIONS = [
     "Hyvarinen (1999), doi:10.1109/72.761722",
@@ -104,10 +105,9 @@ def as_factorization(
 
 def _labels(scores: np.ndarray, depth: np.ndarray, bad: np.ndarray, names: pd.Index) -> np.ndarray:
     """The last factors are those of the ``bad`` samples."""
-    sizes = np.abs(scores - np.median(scores, axis=0))
-    # A second sample of half the size, such as a replicate, shows that the first is no accident.
-    lone = rests_on_one_sample(sizes) & ((sizes >= sizes.max(axis=0) / 2).sum(axis=0) == 1)
-    culprits = sizes.argmax(axis=0)
+    squares = np.square(scores - np.median(scores, axis=0))
+    lone = squares.max(axis=0) > _LONE_SHARE * squares.sum(axis=0)
+    culprits = squares.argmax(axis=0)
     first_bad = len(depth) - len(bad)
     lone[first_bad:], culprits[first_bad:] = True, bad
     labels = np.where(depth, DEPTH_LABEL, "").astype(object)

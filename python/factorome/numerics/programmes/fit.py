@@ -18,10 +18,11 @@ MOST_FACTORS = 200
 _GENES_PER_FACTOR = 5
 _REFINEMENTS = 3
 _FILLINGS = 10
+_ROUNDING = 1e-7  # a component of this relative size is no pattern
 
 
 class Solution(NamedTuple):
-    """The model of ``weighted`` is ``scores @ regression.loadings.T``."""
+    """The model of ``weighted`` is the ``regression`` of its genes on the scores."""
 
     study: Study  # with its missing values filled in
     weighted: Weighted
@@ -88,6 +89,8 @@ def solve_weighted(
     real = regression.span.rank
     if rank and real < rank:
         rest = weighted.without(regression.span).leading(rank - real)
+        floor = _ROUNDING * np.sqrt(weighted.gene_squares.sum())
+        rest = rest.first(int(np.count_nonzero(rest.strengths > floor)))
         padded = np.hstack([regression.sparse_loadings(), _rotated(rest)])
         regression = regress(weighted, scoring_weights(padded), study.missing, final=final)
     above_noise = np.arange(regression.span.rank) < real

@@ -11,6 +11,7 @@ from factorome.numerics.programmes.rank import floored
 from factorome.numerics.programmes.study import Study
 from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
 
+_LEAST_NOISE = 1e-6  # of a gene's variance
 _NOISIEST = 100
 _LEVEL = 0.01  # the chance that any two of them pass for partners
 
@@ -28,7 +29,9 @@ def gene_weights(study: Study, sample_weights: np.ndarray, signal: Components) -
     noise = (plain.gene_squares - explained) / max(plain.freedom - found.rank, 1)
     # A gene that makes a component by itself has explained nothing.
     leverage = np.square(found.genes / found.strengths).sum(axis=1)
-    noise = np.clip(noise / np.maximum(1 - leverage, 1e-6) ** 2, 1e-6 * variances, variances)
+    noise = np.clip(
+        noise / np.maximum(1 - leverage, 1e-6) ** 2, _LEAST_NOISE * variances, variances
+    )
     noisiest = np.sort(np.argsort(-noise, kind="stable")[:_NOISIEST])
     by_partner = variances[noisiest] * _left_by_partner(plain, noisiest)
     noise[noisiest] = np.minimum(noise[noisiest], by_partner)
@@ -44,6 +47,6 @@ def _left_by_partner(plain: Weighted, genes: np.ndarray) -> np.ndarray:
     values = unit_rows(plain.matrix.to_dense(columns=genes).T)
     shared = np.square(values @ values.T)
     np.fill_diagonal(shared, 0)
-    left = np.maximum(1 - shared.max(axis=1), 0)
+    left = np.maximum(1 - shared.max(axis=1), _LEAST_NOISE)
     pairs = len(genes) * (len(genes) - 1) / 2
     return np.where(special.betainc((plain.freedom - 1) / 2, 0.5, left) * pairs < _LEVEL, left, 1)

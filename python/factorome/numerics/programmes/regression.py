@@ -24,9 +24,7 @@ class Regression(NamedTuple):
     scores: np.ndarray
     span: Components  # of the scores
     loadings: np.ndarray
-    shift: (
-        np.ndarray
-    )  # of each factor: what all genes share, unweighted, and the loadings leave out
+    shift: np.ndarray  # of each factor: what all genes share, which the loadings leave out
     z: np.ndarray  # standard normal where the true loading is zero
     local_fdr: np.ndarray
     noise: np.ndarray  # each gene's residual variance
