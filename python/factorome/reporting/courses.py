@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from factorome.model.columns import coordinates_of, level_codes
+from factorome.analysis.profiles import course_of
+from factorome.model.columns import coordinates_of
 from factorome.model.factorization import Factorization
 from factorome.model.roles import Role
 
@@ -31,21 +32,14 @@ class Course:
 
 
 def courses(fit: Factorization) -> dict[str, Course]:
-    """By factor. There are none without a time, or if most times have a single sample."""
+    """By factor; none without a time. A tensor's own mode would not do: its sign is arbitrary."""
     time = fit.design.first(Role.TIME)
-    if time is None:
+    if time is None or not fit.rank or fit.samples[time].nunique() < 2:
         return {}
-    if time in fit.modes and "profiles" in fit.tables:
-        means = fit.modes[time]
-    else:  # the weights of a tensor's mode have an arbitrary sign, and the scores do not
-        levels, codes = level_codes(fit.samples[time])
-        known = codes >= 0
-        if len(levels) > known.sum() / 2:
-            return {}
-        means = fit.scores[known].groupby(codes[known]).mean()
-        means.index = levels[means.index]
-    if len(means) < 2:
-        return {}
+    timed = fit.samples[time].notna().to_numpy()
+    table = course_of(fit.scores[timed], fit.samples[timed], fit.design, time)
+    estimates = table["estimate"].to_numpy().reshape(fit.rank, -1).T
+    means = pd.DataFrame(estimates, pd.Index(table["level"][: len(estimates)]), fit.factors.index)
     means = means / fit.scores.std().replace(0, 1)
     places = coordinates_of(means.index)
     order = np.argsort(places)

@@ -70,7 +70,7 @@ def _label(found: Findings) -> str:
     if tests - {"held_out"}:
         parts.append(
             "A label with an arrow is the best gene set among the genes that rise (↑) or fall (↓), "
-            f"at FDR < {SIGNIFICANT}."
+            f"at FDR < {SIGNIFICANT}{', with how many of them it holds' * ('ora' in tests)}."
         )
     if not parts:
         return "What the method took the factor to be."

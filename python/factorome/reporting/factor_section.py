@@ -8,10 +8,12 @@ import pandas as pd
 
 from factorome.model.roles import Role
 from factorome.plotting.panels.annotations import course_modes
+from factorome.plotting.panels.effects import effect_panel
 from factorome.plotting.panels.expression import GeneValues, heatmap_panel
 from factorome.plotting.panels.genes import gene_labels, gene_panels, strongest
 from factorome.plotting.panels.panel import Panel
 from factorome.plotting.panels.samples import mode_panels, score_panel
+from factorome.plotting.panels.selection import by_view
 from factorome.reporting.figures import as_figure, packed_csv, sparkline
 from factorome.reporting.findings import Findings
 from factorome.reporting.sentences import describe
@@ -28,6 +30,7 @@ def factor_section(found: Findings, factor: str, values: GeneValues | None) -> d
     loadings = fit.loadings[factor].to_numpy()
     best = strongest(fit, factor, np.arange(len(loadings)), _GENES_IN_TABLE)
     followed, terms = found.followed(factor), found.enriched(factor)
+    tested = found.associations[found.associations["covariate"].isin(fit.samples.columns)]
     facts = fit.factors.loc[factor]
     return {
         "name": factor,
@@ -49,7 +52,8 @@ def factor_section(found: Findings, factor: str, values: GeneValues | None) -> d
         "terms": [_with_labels(found, term) for term in _best_terms(terms)],
         "term_count": len(terms),
         "terms_csv": packed_csv(terms) if len(terms) else "",
-        "figures": [as_figure(panel, factor) for panel in _panels(found, factor, values)],
+        "figures": [as_figure(panel, factor) for panel in _panels(found, factor, tested)],
+        "heatmap": values and as_figure(_heatmap(found, factor, values, tested), factor),
         "histograms": [
             as_figure(replace(panel, size=(2.2, 1.4)), factor)
             for panel in found.histograms.get(factor, [])
@@ -57,20 +61,34 @@ def factor_section(found: Findings, factor: str, values: GeneValues | None) -> d
     }
 
 
-def _panels(found: Findings, factor: str, values: GeneValues | None) -> list[Panel]:
+def _panels(found: Findings, factor: str, tested: pd.DataFrame) -> list[Panel]:
     """Each is narrow enough for a phone."""
     fit = found.fit
-    tested = found.associations[found.associations["covariate"].isin(fit.samples.columns)]
-    genes = gene_panels(fit, factor, TOP_GENES, found.gene_symbols)
+    genes = _gene_panels(found, factor)
     samples = mode_panels(fit, factor, tested, course_modes(fit))
     samples.append(score_panel(fit, factor, tested, None, None))
-    panels = [replace(panel, size=(1.4, panel.size[1])) for panel in genes]
-    panels += [replace(panel, size=(2.1, max(panel.size[1], 2.4))) for panel in samples]
-    if values:
-        heatmap = heatmap_panel(fit, values, [factor], tested, None, found.gene_symbols)
-        height = max(heatmap.size[1], genes[0].size[1])
-        panels.append(replace(heatmap, title="Expression", size=(2.5, height)))
-    return panels
+    panels = [replace(panel, size=(1.6, panel.size[1])) for panel in genes]
+    return panels + [replace(panel, size=(2.4, max(panel.size[1], 2.4))) for panel in samples]
+
+
+def _heatmap(found: Findings, factor: str, values: GeneValues, tested: pd.DataFrame) -> Panel:
+    fit = found.fit
+    panel = heatmap_panel(
+        fit, values, [factor], tested, None, found.gene_symbols, course_modes(fit)
+    )
+    height = 1.2 * panel.size[1]  # the page's text is larger than a plot's
+    return replace(panel, title="Expression", size=(2.6, height))
+
+
+def _gene_panels(found: Findings, factor: str) -> list[Panel]:
+    """The selected genes by their effects, or else the largest loadings."""
+    fit, selected = found.fit, found.selected.get(factor)
+    if selected is None or not len(selected.rows) or not np.isfinite(selected.effects).all():
+        return gene_panels(fit, factor, TOP_GENES, found.gene_symbols)
+    return [
+        effect_panel(fit, factor, part, TOP_GENES, found.gene_symbols, view)
+        for view, part in by_view(selected.table)
+    ]
 
 
 def _selection(found: Findings, factor: str) -> dict[str, Any] | None:

@@ -41,10 +41,11 @@ class Selected(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A name for a factor: that of its genes of one ``direction``, or a prior set's and its AUC."""
+    """A name for a factor, with its evidence: genes of one ``direction``, or a held-out AUC."""
 
     text: str
     direction: str = ""
+    overlap: float | None = None
     auc: float | None = None
     padj: float | None = None
 
@@ -125,7 +126,10 @@ class Findings:
             return []
         named = terms[(terms["test"] != "held_out") & ~terms["gene_set"].str.match(_UNNAMED_SET)]
         best = named.drop_duplicates("direction").sort_values("direction", ascending=False)
-        return [Label(row.gene_set, row.direction, padj=row.padj) for row in best.itertuples()]
+        return [
+            Label(row.gene_set, row.direction, row.overlap, padj=row.padj)
+            for row in best.itertuples()
+        ]
 
 
 def _prior_label(links: pd.DataFrame, factor: str, own: str) -> list[Label]:

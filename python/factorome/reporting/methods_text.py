@@ -9,6 +9,7 @@ import numpy as np
 
 from factorome.analysis.enrichment.enrich import enrich
 from factorome.analysis.enrichment.over_representation import CUTS, LONG_LIST
+from factorome.model.contract import ByStability
 from factorome.model.errors import name_some
 from factorome.model.roles import Role
 from factorome.plotting.panels.panel import SIGNIFICANT
@@ -80,9 +81,13 @@ def _selection(found: Findings) -> str:
     if not found.selected:
         return ""
     has_effects = any(np.isfinite(own.effects).any() for own in found.selected.values())
+    rule = found.fit.selection
+    # Selection by stability is part of the fit, whose own description covers it.
     return (
-        f"A gene is selected for a factor if it {SELECTION_RULES[found.fit.selection.name]}; "
-        f"the lists have no cap{f'. Its effect is {EFFECT}' * has_effects}"
+        f"A gene is selected for a factor if it {SELECTION_RULES[rule.name]}. "
+        * (not isinstance(rule, ByStability))
+        + "The number of selected genes was not capped"
+        + f". A gene's effect is {EFFECT}" * has_effects
     )
 
 

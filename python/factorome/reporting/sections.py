@@ -1,5 +1,6 @@
 """The content of the sections that take all the factors together."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,24 +8,30 @@ import pandas as pd
 from factorome.model.factorization import Factorization
 from factorome.model.roles import Role
 from factorome.plotting.panels import overview, results, selection
+from factorome.plotting.panels.annotations import groupings
+from factorome.plotting.panels.courses import courses
+from factorome.plotting.panels.panel import Panel
 from factorome.reporting.figures import as_figure, packed_csv
 from factorome.reporting.findings import Findings
 from factorome.reporting.verdicts import FLAG_MEANINGS, Standing
 
 _MOST_DROPPED_NAMES = 2000
+_MOST_CURVES = 4
 
 
 def reading_order(found: Findings) -> list[str]:
     """Findings, uncertain factors, then artefacts; each in the order of the fit.
 
-    Among the findings, those that follow an annotation or time lead, since a study is about those.
+    Among the findings, those that follow an annotation lead, and then those that change over time,
+    since a study is about those.
     """
     times = found.fit.design.having(Role.TIME)
 
-    def place(factor: str) -> tuple[Standing, bool]:
+    def place(factor: str) -> tuple[Standing, int]:
         standing, tests = found.verdicts[factor].standing, found.followed(factor)
-        explained = (~tests["design"] | tests["covariate"].isin(times)).any()
-        return standing, standing == Standing.FINDING and not explained
+        if standing != Standing.FINDING or not tests["design"].all():
+            return standing, 0
+        return standing, 1 if tests["covariate"].isin(times).any() else 2
 
     return sorted(found.fit.factors.index, key=place)
 
@@ -73,8 +80,9 @@ def comparisons(found: Findings) -> list[dict[str, Any]]:
     fit, panels = found.fit, []
     if not fit.rank:
         return []
-    if len(found.associations):
-        panels.append(results.associations(found.associations))
+    findings = [f for f in reading_order(found) if found.verdicts[f].standing == Standing.FINDING]
+    if found.courses and findings:
+        panels.append(_courses(found, findings))
     if "shares" in fit.tables:
         panels.append(overview.shares(fit))
     if fit.prior:
@@ -83,9 +91,23 @@ def comparisons(found: Findings) -> list[dict[str, Any]]:
         real = [name for name, own in found.verdicts.items() if own.standing != Standing.ARTEFACT]
         terms = found.terms[found.terms["factor"].isin(real)]
         panels += [results.top_terms(terms, top=15), results.enrichment(terms)]
+    if len(found.associations):
+        panels.append(results.associations(found.associations))
     if found.histograms:
         panels += selection.gene_embedding(fit, gene_symbols=found.gene_symbols)
     return [as_figure(panel) for panel in panels if panel.layers]
+
+
+def _courses(found: Findings, factors: list[str]) -> Panel:
+    """The findings' courses, for each group that the first one tells apart."""
+    fit = found.fit
+    groups = [name for name in groupings(fit, _MOST_CURVES) if name not in found.subjects_and_times]
+    colour = next(
+        (name for name in found.followed(factors[0])["covariate"] if name in groups), None
+    )
+    # Without labels, each is headed by its top genes: a set's first words would say less.
+    unlabelled = replace(fit, factors=fit.factors.assign(label=""))
+    return replace(courses(unlabelled, factors, color=colour), title="Time courses of the findings")
 
 
 def tuning_figures(fit: Factorization) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from factorome.model.columns import level_codes
+from factorome.model.factorization import MODEL_SCORES
 from factorome.model.roles import Role
 from factorome.plotting.panels.genes import gene_labels, strongest
 from factorome.reporting.findings import Findings
@@ -33,20 +34,29 @@ def _genes(found: Findings, factor: str) -> str:
     rows = strongest(fit, factor, among, _GENES_NAMED)
     names = gene_labels(fit, rows, found.gene_symbols)
     rising = fit.loadings[factor].to_numpy()[rows] > 0
-    clauses = [
-        f"{_listed(own)} {verb}{'s' * (len(own) == 1)}"
+    sides = [
+        (_listed(own), verb + "s" * (len(own) == 1))
         for verb, side in (("rise", rising), ("fall", ~rising))
         if (own := names[side].unique().tolist())
     ]
-    if not clauses:
+    if not sides:
         return ""
-    opening = f"Of its {len(among):,} genes, " if selected and len(among) > len(rows) else ""
-    return f"{opening}{clauses[0]} with it{''.join(f', while {other}' for other in clauses[1:])}."
+    (genes, verb), *others = sides
+    if selected and len(among) > len(rows):
+        rest = "".join(f", and by {other}, which {does}" for other, does in others)
+        return f"Its {len(among):,} genes are led by {genes}, which {verb} with it{rest}."
+    rest = "".join(f", while {other} {does}" for other, does in others)
+    return f"{genes} {verb} with it{rest}."
 
 
 def _groups(found: Findings, factor: str) -> list[str]:
     tests = found.followed(factor)
-    tests = tests[~tests["design"]].head(_COVARIATES_NAMED)
+    # Genes are centred within species, so the factor's pattern says more than its means there.
+    centred = [
+        name for role in (Role.SPECIES, Role.BASELINE) for name in found.fit.design.having(role)
+    ]
+    skipped = tests["design"] | tests["covariate"].isin(centred if found.pattern(factor) else [])
+    tests = tests[~skipped].head(_COVARIATES_NAMED)
     return [
         f"{_difference(found, factor, test)} (R² {test['r2']:.0%})"
         for test in tests.to_dict("records")
@@ -54,7 +64,7 @@ def _groups(found: Findings, factor: str) -> list[str]:
 
 
 def _difference(found: Findings, factor: str, test: dict[Any, Any]) -> str:
-    """Two groups and slopes take their direction from the test, which may be adjusted."""
+    """A pair of groups or a slope takes its direction from the test, which may be adjusted."""
     name, contrast, samples = test["covariate"], test["contrast"], found.fit.samples
     upwards = test["direction"] == "up"
     if contrast == "slope":
@@ -64,23 +74,24 @@ def _difference(found: Findings, factor: str, test: dict[Any, Any]) -> str:
     if list(samples.columns).count(name) != 1:
         return f"varies with {name}"
     levels, codes = level_codes(samples[name])
-    if len(levels) == 2 and contrast == f"{levels[1]} - {levels[0]}":
-        low, high = levels if upwards else levels[::-1]
-        return f"is higher where {name} is {high} than {low}"
-    if len(levels) > len(samples) / 2:
-        return f"varies with {name}"
-    means = found.fit.scores[factor][codes >= 0].groupby(codes[codes >= 0]).mean()
-    return f"is highest where {name} is {levels[means.idxmax()]}"
+    # A tensor's subjects are tested by their weights, which means of the scores need not follow.
+    by_weights = test["level"] in found.fit.modes and MODEL_SCORES in found.fit.support
+    if 2 < len(levels) <= len(samples) / 2 and not by_weights:
+        means = found.fit.scores[factor][codes >= 0].groupby(codes[codes >= 0]).mean()
+        return f"is highest where {name} is {levels[means.idxmax()]}"
+    for level in levels[1:]:
+        if contrast == f"{level} - {levels[0]}":
+            high, low = (level, levels[0]) if upwards else (levels[0], level)
+            return f"is higher where {name} is {high} than {low}"
+    return f"varies with {name}"
 
 
 def _timing(found: Findings, factor: str) -> str:
-    course, time = found.courses.get(factor), found.fit.design.first(Role.TIME)
-    if time not in found.followed(factor)["covariate"].tolist():
+    course = found.courses.get(factor)
+    if course is None or course.time not in found.followed(factor)["covariate"].tolist():
         return ""
-    if course is None:
-        return f"changes over {time}"
     upwards, level = course.turning_point()
-    return f"{'peaks' if upwards else 'is lowest'} at {time} {level}"
+    return f"{'peaks' if upwards else 'falls to its lowest'} at {course.time} {level}"
 
 
 def _reach(found: Findings, factor: str) -> str:

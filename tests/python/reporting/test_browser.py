@@ -274,7 +274,7 @@ def test_the_page_can_be_read_on_a_phone(visit, report):
     page.js("overview.scrollIntoView(), overview.parentNode.scrollLeft = 500")
     assert page.js("overview.parentNode.scrollLeft") > 300
     assert page.js(on_top % "#overview tbody .name")
-    page.js("document.querySelector('#F1 figure:last-child').scrollIntoView()")
+    page.js("document.querySelector('#F1 .evidence figure').scrollIntoView()")
     assert page.js(on_top % "#F1 .name")
 
 

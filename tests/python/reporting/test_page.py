@@ -46,9 +46,9 @@ def test_the_report_tells_what_was_found_first_and_the_methods_last(planted, set
         "My study",
         "2 factors in 240 genes and 48 samples",
         "1 finding , 1 uncertain factor",
-        "F1 ↑ set of F1 ↓ falling Of its 20 genes, g0, g1, g2 and g3 rise with it.",
-        "F1 ↑ set of F1 ↓ falling",
-        "F2 unstable ↑ set of F2",
+        "F1 ↑ set of F1 15 of its genes ↓ falling 5 of its genes",
+        "Its 20 genes are led by g0, g1, g2 and g3, which rise with it.",
+        "F2 ↑ set of F2 15 of its genes unstable",
         "0.20 20 g20 g21",
         "20 selected genes (15 up, 5 down)",
         "2 genes : constant flat1, flat2",
@@ -89,7 +89,8 @@ def test_a_sentence_says_in_whom_which_way_and_when(planted, write):
         r"higher where state is ill than well .*, and peaks at hour 12\.", summaries["F2"]
     )
     assert re.search(
-        r"higher where state is well than ill .*, and is lowest at hour 5\.", summaries["F3"]
+        r"higher where state is well than ill .*, and falls to its lowest at hour 5\.",
+        summaries["F3"],
     )
     assert summaries["F1"].endswith("It follows no sample annotation.")
 
@@ -163,11 +164,25 @@ def test_programmes_show_their_design_and_effects(write):
         f"median log2 effect {genes['effect'].abs().median():.2f}",
         f"carried by {first['n_samples']} of {len(data)} samples and {first['n_subjects']} of",
         f"{share['term']} {share['share']:.0%}",
+        "F1: largest effects",
         "F1: course over time with 95% intervals",
+        "Time courses of the findings bands: 95%",
         "It is conserved if present in every group",
     ):
         assert phrase in text
     assert "a quarter of an even share" in text.partition("were analysed with")[2]
+
+
+@pytest.mark.slow
+def test_a_sentence_agrees_with_the_species_that_a_factor_is_in(write):
+    fit = fo.sparse_cp(
+        fo.datasets.simulate(n_genes=800), ["colony", "time"], rank=6, sparsity=2.0, resamples=0
+    )
+    table = table_of(write(fit))
+    specific = table[table["pattern"].str.startswith("specific")]
+    assert len(specific)
+    for row in specific.itertuples():
+        assert re.findall(r"\bsp\d", row.summary) == [row.pattern.split()[-1]]
 
 
 def test_an_unnamed_set_is_no_label(planted, write):

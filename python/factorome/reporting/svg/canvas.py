@@ -1,6 +1,5 @@
 """SVG elements, scales and colours. Text enters as text nodes only, so it is never markup."""
 
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
@@ -10,9 +9,11 @@ import pandas as pd
 
 from factorome.plotting.panels.colours import GREY, PLAIN
 from factorome.plotting.panels.panel import Key
+from factorome.plotting.panels.text import text_width as inches_of
 
 INK, FAINT = "#222222", "#666666"
 FONT = 12
+PIXELS_PER_INCH, POINTS_PER_INCH = 96, 72
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,9 @@ def write_upright(parent: Element, text: str, x: float, y: float, anchor: str) -
     write(parent, text, -y, x, transform="rotate(-90)", text_anchor=anchor)
 
 
-def text_width(text: str, size: float = FONT) -> float:
-    """About the pixels that a wide sans-serif font needs, since the browser sets the text."""
-    return size * sum(map(_letter_width, text))
-
-
-def _letter_width(letter: str) -> float:
-    if letter in "MWmw%@" or unicodedata.east_asian_width(letter) in "WF":
-        return 1.0
-    if letter in "Ifijlrt .,:;()[]/-'":
-        return 0.35
-    return 0.6 if letter.islower() else 0.64 if letter.isdigit() else 0.8
+def text_width(text: str, size: float = FONT, *, bold: bool = False) -> float:
+    """The pixels that a line needs at most, since the reader's browser chooses the font."""
+    return inches_of(text.replace("\n", " "), size, bold) * POINTS_PER_INCH
 
 
 def ramp(key: Key, values: np.ndarray) -> np.ndarray:

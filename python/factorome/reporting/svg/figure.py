@@ -10,6 +10,7 @@ from factorome.reporting.svg.canvas import (
     FAINT,
     FONT,
     INK,
+    PIXELS_PER_INCH,
     Scale,
     add,
     text_width,
@@ -18,9 +19,7 @@ from factorome.reporting.svg.canvas import (
 )
 from factorome.reporting.svg.layers import LAYERS, Area, extent, picture
 
-_PIXELS_PER_INCH = 96
 _TITLE_FONT = 13
-_BOLD = 1.1  # how much wider bold text is
 _LINE = 17
 _EDGE = 4
 _TICK = 3
@@ -43,7 +42,7 @@ class _Ruler:
 
 def as_svg(panel: Panel) -> str:
     """The panel as an ``svg`` element, which serves in a page and as a file of its own."""
-    width, height = (round(_PIXELS_PER_INCH * inches) for inches in panel.size)
+    width, height = (round(PIXELS_PER_INCH * inches) for inches in panel.size)
     across, down = _ruler(panel, "x", width // 55), _ruler(panel, "y", height // 40)
     left = round(_EDGE + _LINE * bool(panel.y.title) + down.widest + _GAP)
     top = _EDGE + _LINE * (1 + bool(panel.note)) + _GAP
@@ -59,12 +58,12 @@ def as_svg(panel: Panel) -> str:
     _draw_frame(root, panel, x, y, across, down)
     _draw_y_labels(root, panel.y, down, x, y)
     right, bottom = _draw_x_labels(root, panel.x, across, x, y)
-    right = max(right, _BOLD * text_width(panel.title, _TITLE_FONT), text_width(panel.note))
+    right = max(right, text_width(panel.title, _TITLE_FONT, bold=True), text_width(panel.note))
     if panel.key and panel.key.shown:
         draw_key = _draw_groups if panel.key.groups else _draw_ramp
         right, bottom = draw_key(root, panel.key, right, bottom + _LINE)
-    if strip_key := getattr(panel, "strip_key", None):
-        right, bottom = _draw_groups(root, strip_key, right, bottom + _LINE)
+    if panel.strip_key:
+        right, bottom = _draw_groups(root, panel.strip_key, right, bottom + _LINE)
     return _finished(root, panel.title, round(right + 2 * _EDGE), round(bottom + 2 * _EDGE))
 
 
@@ -93,7 +92,8 @@ def _limits(panel: Panel, axis: str) -> tuple[float, float]:
 def _draw_frame(
     root: Element, panel: Panel, x: Scale, y: Scale, across: _Ruler, down: _Ruler
 ) -> None:
-    outline = "" if "tiles" in panel.layers else f"M{x.start} {y.end}V{y.start}H{x.end}"
+    boxed = "tiles" in panel.layers or "frames" in panel.layers
+    outline = "" if boxed else f"M{x.start} {y.end}V{y.start}H{x.end}"
     outline += "".join(f"M{place:.1f} {y.start}v{_TICK}" for place in x(across.ticks))
     outline += "".join(f"M{x.start} {place:.1f}h-{_TICK}" for place in y(down.ticks))
     add(root, "path", d=outline, fill="none", stroke=FAINT)
@@ -135,13 +135,13 @@ def _draw_key_title(root: Element, key: Key, baseline: float) -> float:
     if not key.title:
         return _EDGE
     write(root, key.title, _EDGE, baseline, font_weight="bold")
-    return _EDGE + _BOLD * text_width(key.title) + _GAP
+    return _EDGE + text_width(key.title, bold=True) + _GAP
 
 
 def _draw_groups(root: Element, key: Key, right: float, baseline: float) -> tuple[float, float]:
     place = _draw_key_title(root, key, baseline)
     right = max(right, place)
-    for group, colour in zip(key.groups or (), key.colours, strict=True):
+    for group, colour in zip(key.names, key.colours, strict=True):
         needed = FONT + 2 + text_width(group)
         if place > _EDGE and place + needed > right:
             place, baseline = _EDGE, baseline + _LINE

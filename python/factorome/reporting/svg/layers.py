@@ -12,9 +12,21 @@ import pandas as pd
 
 from factorome.plotting.panels.colours import GREY, PLAIN
 from factorome.plotting.panels.panel import Key, Panel
-from factorome.reporting.svg.canvas import FAINT, INK, Scale, add, colours_of, ramp, write
+from factorome.plotting.panels.text import first_words
+from factorome.reporting.svg.canvas import (
+    FAINT,
+    INK,
+    PIXELS_PER_INCH,
+    POINTS_PER_INCH,
+    Scale,
+    add,
+    colours_of,
+    ramp,
+    write,
+)
 
-_PIXELS_PER_POINT = 96 / 72
+_PIXELS_PER_POINT = PIXELS_PER_INCH / POINTS_PER_INCH
+_NAME_FONT = 11
 _PALE = "#F2F2F2"
 _BAR_HEIGHT = 0.74
 _SHADES = 63  # odd, so that the middle of a signed ramp is one of them
@@ -132,10 +144,14 @@ def _rules(area: Area, table: pd.DataFrame) -> None:
 
 
 def _names(area: Area, table: pd.DataFrame) -> None:
-    places = zip(area.x(table["x"]), area.y(table["y"]), strict=True)
-    for text, align, (x, y) in zip(table["text"], table["align"], places, strict=True):
-        anchor = {0: "start", 0.5: "middle", 1: "end"}[align]
-        write(area.parent, text, x + 5 - 10 * align, y + 4, text_anchor=anchor, font_size=11)
+    for row in table.itertuples():
+        text, anchor = row.text, {0: "start", 0.5: "middle", 1: "end"}[row.align]
+        if "room" in table:
+            inches = float(area.x(row.room) - area.x(0)) / PIXELS_PER_INCH
+            text = first_words(text, inches, _NAME_FONT / _PIXELS_PER_POINT)
+        place = float(area.x(row.x)), float(area.y(row.y)) + _NAME_FONT / 3
+        name = write(area.parent, text, *place, text_anchor=anchor, font_size=_NAME_FONT)
+        name.set("xml:space", "preserve")  # spaces keep a name clear of its point
 
 
 def _tiles(area: Area, table: pd.DataFrame) -> None:
