@@ -1,8 +1,9 @@
 #' Write the report of a fit
 #'
-#' Writes one HTML file, which opens without a network. A sortable table of the
-#' factors and a gene search come first. Then follow a section for each factor,
-#' the tuning, what was left out, and a paragraph for a paper's methods.
+#' Writes one HTML file, which opens without a network. The findings come first,
+#' each in a sentence, and the artefacts apart. Then follow a table of the
+#' factors with a search, a section for each factor, what was left out, and a
+#' paper's methods. Every figure and table can be saved from the page.
 #'
 #' @inheritParams plotFactor
 #' @inheritParams readGeneSets
@@ -15,6 +16,7 @@
 #'   look up in the gene sets.
 #' * `preservation`: the table of [testPreservation()], for a section on which
 #'   factors hold in other data.
+#' * `library`: what the methods call the gene sets, if they are not bundled.
 #' * `title`: the heading of the page.
 #'
 #' @return `path`, invisibly.

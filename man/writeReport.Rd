@@ -29,6 +29,7 @@ once the new one is whole.}
 look up in the gene sets.
 \item \code{preservation}: the table of \code{\link[=testPreservation]{testPreservation()}}, for a section on which
 factors hold in other data.
+\item \code{library}: what the methods call the gene sets, if they are not bundled.
 \item \code{title}: the heading of the page.
 }}
 
@@ -40,9 +41,10 @@ factors hold in other data.
 \code{path}, invisibly.
 }
 \description{
-Writes one HTML file, which opens without a network. A sortable table of the
-factors and a gene search come first. Then follow a section for each factor,
-the tuning, what was left out, and a paragraph for a paper's methods.
+Writes one HTML file, which opens without a network. The findings come first,
+each in a sentence, and the artefacts apart. Then follow a table of the
+factors with a search, a section for each factor, what was left out, and a
+paper's methods. Every figure and table can be saved from the page.
 }
 \examples{
 fit <- calculatePCAFE(influenzaData(), rank = 2, seed = 0)

@@ -58,7 +58,7 @@ def main() -> None:
     within = fo.Preprocess(within="species")
     species = fo.sparse_cp(fo.datasets.simulate(), ["colony", "time"], preprocess=within)
     draw("shares", 800, "shares", species)
-    photograph_report(fit, sets)
+    photograph_report(programmes, sets)
 
 
 if __name__ == "__main__":

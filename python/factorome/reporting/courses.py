@@ -27,8 +27,13 @@ class Course:
         """Whether the course departs furthest from its start upwards, and at which level."""
         changes = self.heights - self.heights[0]
         furthest = np.abs(changes).argmax()
-        level = self.levels[furthest]
-        return bool(changes[furthest] > 0), f"{level:g}" if isinstance(level, float) else str(level)
+        return bool(changes[furthest] > 0), _written(self.levels[furthest])
+
+
+def _written(level: object) -> str:
+    if isinstance(level, float):
+        return f"{float(f'{level:.4g}'):g}"
+    return str(level).removesuffix(" 00:00:00")
 
 
 def courses(fit: Factorization) -> dict[str, Course]:

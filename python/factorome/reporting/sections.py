@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from factorome.model.factorization import Factorization
@@ -10,6 +11,7 @@ from factorome.model.roles import Role
 from factorome.plotting.panels import overview, results, selection
 from factorome.plotting.panels.annotations import groupings
 from factorome.plotting.panels.courses import courses
+from factorome.plotting.panels.genes import gene_labels, strongest
 from factorome.plotting.panels.panel import Panel
 from factorome.reporting.figures import as_figure, packed_csv
 from factorome.reporting.findings import Findings
@@ -105,9 +107,11 @@ def _courses(found: Findings, factors: list[str]) -> Panel:
     colour = next(
         (name for name in found.followed(factors[0])["covariate"] if name in groups), None
     )
-    # Without labels, each is headed by its top genes: a set's first words would say less.
-    unlabelled = replace(fit, factors=fit.factors.assign(label=""))
-    return replace(courses(unlabelled, factors, color=colour), title="Time courses of the findings")
+    # Each is headed by its top genes, which say more than the first words of a gene set's name.
+    tops = [strongest(fit, name, np.arange(len(fit.genes)), 2) for name in fit.factors.index]
+    headings = [" ".join(gene_labels(fit, rows, found.gene_symbols)) for rows in tops]
+    headed = replace(fit, factors=fit.factors.assign(label=headings))
+    return replace(courses(headed, factors, color=colour), title="Time courses of the findings")
 
 
 def tuning_figures(fit: Factorization) -> list[dict[str, Any]]:

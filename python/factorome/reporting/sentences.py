@@ -30,7 +30,8 @@ def _listed(items: list[str], last: str = " and ") -> str:
 
 def _genes(found: Findings, factor: str) -> str:
     fit, selected = found.fit, found.selected.get(factor)
-    among = np.arange(len(fit.genes)) if selected is None else selected.rows
+    listed = selected.rows if selected else np.zeros(0, int)
+    among = listed if len(listed) else np.arange(len(fit.genes))
     rows = strongest(fit, factor, among, _GENES_NAMED)
     names = gene_labels(fit, rows, found.gene_symbols)
     rising = fit.loadings[factor].to_numpy()[rows] > 0
@@ -42,9 +43,9 @@ def _genes(found: Findings, factor: str) -> str:
     if not sides:
         return ""
     (genes, verb), *others = sides
-    if selected and len(among) > len(rows):
+    if len(listed) > len(rows):
         rest = "".join(f", and by {other}, which {does}" for other, does in others)
-        return f"Its {len(among):,} genes are led by {genes}, which {verb} with it{rest}."
+        return f"Its {len(listed):,} genes are led by {genes}, which {verb} with it{rest}."
     rest = "".join(f", while {other} {does}" for other, does in others)
     return f"{genes} {verb} with it{rest}."
 
