@@ -1,10 +1,13 @@
 """Default fits find planted and known programmes, and nothing in noise."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import factorome as fo
+from problems import large_programmes
 
 INTERFERON = ["OAS2", "IFITM1", "STAT1", "IRF7"]
 
@@ -89,17 +92,73 @@ def test_influenza_has_a_stable_interferon_programme():
     assert "stability" in fit.info["reason"]
 
 
-@pytest.mark.parametrize(
-    ("name", "modes"), [("coral", ["colony", "timepoint"]), ("fission", ["strain", "minute"])]
-)
-def test_real_counts_run_untouched(shared_data, name, modes):
-    data = fo.read(shared_data / name / "counts.csv.gz", samples=shared_data / name / "samples.csv")
-    fit = fo.sparse_cp(data, modes)
+def read_counts(folder):
+    return fo.read(folder / "counts.csv.gz", samples=folder / "samples.csv")
+
+
+@pytest.mark.slow
+def test_real_counts_run_untouched(shared_data):
+    data = read_counts(shared_data / "fission")
+    fit = fo.sparse_cp(data, ["strain", "minute"])
     assert fit.info["preprocess"]["normalize"] == "log"
     assert len(fit.samples) == data.n_obs
     assert 1 < fit.rank < fit.tables["tuning"]["rank"].max()
     assert not fit.factors["unstable"].all()
     assert len(selected(fit)) > 100
+
+
+def gene_lists(fit):
+    return {factor: set(genes) for factor, genes in selected(fit).groupby("factor")["gene"]}
+
+
+def mean_best_f1(ours, theirs):
+    return np.mean([max(2 * len(a & b) / (len(a) + len(b)) for b in theirs) for a in ours])
+
+
+@pytest.mark.slow
+def test_coral_gives_the_same_lists_whatever_the_seed(shared_data):
+    data = read_counts(shared_data / "coral")
+    fits = [fo.sparse_cp(data, ["colony", "timepoint"], rng=seed) for seed in range(3)]
+    lists = [gene_lists(fit) for fit in fits]
+    f1 = [mean_best_f1(a.values(), b.values()) for a, b in permutations(lists, 2)]
+    print(f"Ranks {[fit.rank for fit in fits]}; F1 {np.round(f1, 2)}")
+    assert min(f1) >= 0.8
+    assert all(len(genes["F1"]) > 400 for genes in lists)
+
+
+@pytest.mark.slow
+def test_a_component_that_higher_ranks_split_has_no_list_and_takes_no_genes(shared_data):
+    data, modes = read_counts(shared_data / "coral"), ["colony", "timepoint"]
+    low, high = (fo.sparse_cp(data, modes, rank=r, sparsity=1.5) for r in (10, 12))
+    split = high.factors[high.factors["consensus"] < 0.85]
+    assert len(split) > 0
+    assert split["unstable"].all()
+    assert not set(split.index) & set(gene_lists(high))
+    assert mean_best_f1([gene_lists(low)["F1"]], [gene_lists(high)["F1"]]) >= 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("share", "counts"), [(0.1, True), (0.4, True), (0.4, False)])
+def test_one_large_rising_programme(share, counts):
+    (data,) = large_programmes.rising(share, np.random.default_rng(1), counts=counts)
+    genes = selected(fo.sparse_cp(data, ["subject", "time"]))["gene"]
+    f1 = mean_best_f1([set(genes)], [set(data.var_names[data.var["rise"] > 0])])
+    print(f"F1 {f1:.3f}")
+    assert f1 >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_ten_subjects_give_whole_lists(missing):
+    data = fo.datasets.simulate(n_species=1, rng=7)
+    logs = np.log1p(data.X * 1e6 / data.X.sum(axis=1, keepdims=True))
+    data.X = np.where(np.random.default_rng(0).random(data.shape) < missing, np.nan, logs)
+    fit = fo.sparse_cp(data, ["colony", "time"], rank=6, sparsity=2.5)
+    truth = [set(data.var_names[column != 0]) for _, column in data.varm["true_loadings"].items()]
+    f1 = mean_best_f1(gene_lists(fit).values(), truth)
+    print(f"{len(gene_lists(fit))} lists; F1 {f1:.3f}")
+    assert len(gene_lists(fit)) >= 4
+    assert f1 >= 0.8
 
 
 def test_shares_tell_conserved_from_specific_programmes():

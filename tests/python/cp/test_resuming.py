@@ -58,7 +58,7 @@ def test_a_cluster_gives_the_result_of_threads_and_gets_the_data_once(small, cli
     assert fit.tables["tuning"].equals(expected.tables["tuning"])
     assert fit.factors.equals(expected.factors)
     assert fo.select_genes(fit).equals(fo.select_genes(expected))
-    assert len(sent) == 3  # for the ranks, the sparsities and the refits: not for each trial
+    assert len(sent) == 4  # for the ranks, warm starts, sparsities and refits: not for each trial
     left = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "factorome" in n])
     assert not any(left.values())
 

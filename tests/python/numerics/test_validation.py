@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from factorome.numerics.validation.consensus import LEAST_CONSENSUS, find_partners, pool_partners
 from factorome.numerics.validation.match import match_components
 from factorome.numerics.validation.scores import near_best, score_split
 from factorome.numerics.validation.splits import Halves, split_mode
 from factorome.numerics.validation.stability import (
     LEAST_FREQUENCY,
     STABLE_FMS,
+    gene_frequency,
     pool_refits,
     refit_split,
 )
@@ -61,8 +63,29 @@ def test_refits_of_a_pca_keep_its_programmes_and_not_its_noise(values):
 
     found = pool_refits([refit_split([whole], pair, afresh, onward) for pair in HALVES])
     assert list(found.stability >= STABLE_FMS) == [True, True, False]
-    lists = [list(np.flatnonzero(row >= LEAST_FREQUENCY)) for row in found.frequency]
-    assert lists == [list(range(40)), list(range(40, 70)), []]
+    assert list(found.beyond_chance(400)) == [True, True, False]
+    frequency = gene_frequency(whole, (onward(half) for pair in HALVES for half in pair))
+    lists = [list(np.flatnonzero(row >= LEAST_FREQUENCY)) for row in frequency[:2]]
+    assert lists == [list(range(40)), list(range(40, 70))]
+
+
+def test_a_consensus_averages_counterparts_and_doubts_a_component_that_splits():
+    rng = np.random.default_rng(0)
+    genes, scores = rng.normal(size=(3, 200)), np.linalg.qr(rng.normal(size=(40, 3)))[0].T
+    fit = genes[:2], np.array([scores[0], scores[1] + scores[2]])
+    others = []
+    for sign in [1, -1] * 10:
+        other = sign * genes[[1, 0, 1]], sign * scores[[1, 0, 2]] + rng.normal(0, 0.05, (3, 40))
+        others.append(find_partners(fit, other))
+    consensus = pool_partners(fit[1], others)
+    assert list(consensus.support >= LEAST_CONSENSUS) == [True, False]
+    assert consensus.scores[0] @ scores[0] > 0.99 > consensus.support[0]
+
+
+def test_a_small_design_yields_each_of_its_splits_once():
+    halves = Halves.of_units(np.arange(6), np.zeros(6, int), 200, [0])
+    assert len(halves.distinct(50)) == 10  # six choose three, less the mirror images
+    assert len(halves.distinct(4)) == 4
 
 
 def test_match_score_ignores_order_sign_and_scale_and_gives_dead_components_zero():

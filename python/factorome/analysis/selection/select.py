@@ -24,8 +24,8 @@ def select_genes(
     """Select the genes of each factor.
 
     ``programmes`` selects the genes that are specific to a programme, by their local FDR.
-    Sparse CP selects a gene whose loading is non-zero, with the same sign, in at least 80% of the
-    refits on half-samples. PCA, HOSVD, cross SVD and multi-omics use a chi-squared rule.
+    Sparse CP selects a gene that follows a consensus of fits, with the same sign, in at least 80%
+    of half-samples. PCA, HOSVD, cross SVD and multi-omics use a chi-squared rule.
     PLIER gives each factor's marker genes.
 
     Parameters

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from factorome.methods.cp.evidence import gather_evidence
 from factorome.methods.cp.input import CPInput, open_workers, read_tensor
 from factorome.methods.cp.result import label_model
 from factorome.methods.cp.search import Search
@@ -18,11 +20,8 @@ from factorome.model.seeds import as_seed
 from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment
 from factorome.numerics.cp.problem import CPModel, Rules
-from factorome.numerics.cp.refit import Refitting
 from factorome.numerics.cp.summary import standard_form
-from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.parallel.threads import progress, stream_tasks
-from factorome.numerics.validation.stability import Recurrence, pool_refits
 from factorome.preprocess.prepare import Preprocess
 
 # Below this share of unexplained variance, float32 cannot tell whether the loss still falls.
@@ -72,7 +71,8 @@ def sparse_cp(
     starts
         Random starts, of which the lowest loss is kept.
     resamples
-        Refits on half-samples, made in pairs, for stability and gene selection. 0 skips them.
+        Refits on half-samples, made in pairs, for stability; as many fits at higher ranks give the
+        consensus that genes are selected from. 0 skips both.
     stratify, checkpoint, scheduler
         As for :func:`tune_cp`. The refits use ``stratify`` and ``scheduler`` too.
     layer, mask_var
@@ -120,7 +120,9 @@ def sparse_cp(
         model = _best_model(tensor, chosen, rules, tries, n_jobs)
         found = None
         if halves is not None and chosen:
-            found = _refit(Experiment(tensor.problem, rules, halves, seed + 1), model, workers)
+            experiment = Experiment(tensor.problem, rules, halves, seed + 1)
+            draw = partial(tensor.halves, stratify=stratify, seed=[seed, 2])
+            found = gather_evidence(experiment, model, draw, workers)
         options = {"starts": starts, "resamples": 2 * pairs, "stratify": stratify}
         return label_model(tensor, rules, model, found, tuning, seed, {"rank": chosen, **options})
 
@@ -175,9 +177,3 @@ def _check_emptied(tensor: CPInput, rules: Rules, model: CPModel, start: Start) 
     raise InputError(
         f"No component fits these values with the signs that {Option('nonnegative')} demands."
     )
-
-
-def _refit(experiment: Experiment, model: CPModel, workers: Workers) -> Recurrence:
-    splits = range(len(experiment.halves))
-    found = dict(workers.map(Refitting.refit, Refitting.of(experiment, model), splits, "Refits"))
-    return pool_refits([found[split] for split in splits])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from factorome.analysis.selection.effects import unshrunken_slopes
 from factorome.analysis.shares import group_shares
+from factorome.methods.cp.evidence import Evidence
 from factorome.methods.cp.input import CPInput
 from factorome.model.contract import ByStability, Projection
 from factorome.model.errors import warn
@@ -23,7 +24,8 @@ from factorome.numerics.cp import summary
 from factorome.numerics.cp.fit import TOLERANCE
 from factorome.numerics.cp.problem import CPModel, Rules
 from factorome.numerics.matrix.least_squares import sample_scores
-from factorome.numerics.validation.stability import STABLE_FMS, Recurrence
+from factorome.numerics.validation.consensus import LEAST_CONSENSUS
+from factorome.numerics.validation.stability import STABLE_FMS
 
 CITATION = "Blaskowski et al. (2025). Science Advances 11:eadr4310."
 
@@ -32,7 +34,7 @@ def label_model(
     tensor: CPInput,
     rules: Rules,
     model: CPModel,
-    found: Recurrence | None,
+    found: Evidence | None,
     tuning: Tuning | None,
     seed: int,
     options: Mapping[str, Any],
@@ -50,12 +52,14 @@ def label_model(
     if tensor.groups:
         energy = summary.sample_energy(problem, model)
         tables["shares"] = group_shares(energy, prepared.samples[tensor.groups])
-    stability = np.full(len(names), np.nan) if found is None else found.stability
+    unknown = np.full(len(names), np.nan)
+    stability, consensus = (found.stability, found.consensus) if found else (unknown, unknown)
     explained = 1 - (model.loss - rules.penalty(problem, model)) / problem.squares
     factors = {
         "variance": summary.variance_shares(problem, model, max(explained, 0.0)),
         "stability": stability,
-        "unstable": stability < STABLE_FMS,
+        "consensus": consensus,
+        "unstable": (stability < STABLE_FMS) | (consensus < LEAST_CONSENSUS),
         "cancelling": summary.cancelling(problem, model),
         "single_sample": rests_on_one_sample(products),
     }
@@ -135,6 +139,8 @@ def _description(parameters: Mapping[str, Any], *, tuned: bool) -> str:
     if parameters["resamples"]:
         text += (
             f" Stability is the mean factor match score with {parameters['resamples']} refits on "
-            "half-samples; genes were selected where their loading kept its sign in 80% of them."
+            "half-samples. Genes were regressed on the consensus scores of as many fits at up to "
+            "twice the rank, and selected where they passed a test, with the same sign, in 80% of "
+            "half-samples."
         )
     return text

@@ -16,7 +16,7 @@ from factorome.model.tuning import Tuning
 from factorome.numerics.cp import choice
 from factorome.numerics.cp.choice import RULES
 from factorome.numerics.cp.fit import Solver, Start
-from factorome.numerics.cp.halves import Experiment, Trial, score_trial
+from factorome.numerics.cp.halves import Experiment, Trial, fit_warm_starts, score_trial
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.validation.scores import near_best, standard_errors
@@ -103,19 +103,21 @@ class Search:
         ranks = [rank, *(larger for larger in ladder if rank < larger <= top)]
         if len(ranks) == 1:
             return None
-        penalty = self._penalties(rank, [RULES.probe_threshold])[0]
-        points = [(larger, penalty, 0.0) for larger in ranks]
-        probe, _ = self._scores(
-            self.experiment, points[: RULES.probe_step + 1][-1:], "Higher ranks"
-        )
-        if not choice.penalty_sees_more(plain_errors, probe):
-            return None
+        penalty = self._penalties(rank, [RULES.moderate_threshold])[0]
+        points = [(larger, penalty, 0.0, False) for larger in ranks]
+        probed = points[: RULES.probe_step + 1][-1]
+        for splits, times in ((RULES.probe_splits, 1.0), (None, RULES.probe_gain)):
+            probe, _ = self._scores(self.experiment, [probed], "Higher ranks", splits)
+            if not choice.penalty_sees_more(plain_errors, probe, times):
+                return None
         errors, fms = self._scores(self.experiment, points, "Higher ranks")
         # Under a penalty the error falls a little with every spare component, so it cannot choose.
         raised = int(np.array(ranks)[near_best(fms)][-1])
         if raised < rank + RULES.least_raise:
             return None
         reason = _RANK_REASONS["raised"].format(rank=raised, plain=rank)
+        if raised == ranks[-1]:
+            reason += " It is the largest tried."
         return raised, reason, _table("rank", ranks, penalty, errors, fms, np.equal(ranks, raised))
 
     def _climb_ranks(self) -> list[int]:
@@ -134,15 +136,21 @@ class Search:
         return ranks
 
     def _rank_scores(self, ranks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        points = [(rank, 0.0, self.shrink) for rank in ranks]
+        points = [(rank, 0.0, self.shrink, False) for rank in ranks]
         return self._scores(self.plain, points, f"Ranks up to {ranks[-1]}")
 
     def _choose_sparsity(
         self, rank: int, given: Sequence[float] | None
     ) -> tuple[float, str, pd.DataFrame]:
-        grid = given or self._penalties(rank, RULES.thresholds)
-        points = [(rank, sparsity, 0.0) for sparsity in grid]
-        errors, fms = self._scores(self.experiment, points, "Sparsities")
+        moderate, *usual = self._penalties(rank, [RULES.moderate_threshold, *RULES.thresholds])
+        grid, experiment = given or usual, self.experiment
+        points = [(rank, sparsity, 0.0, True) for sparsity in grid]
+        splits = range(len(experiment.halves))
+        if any(Trial(split, *point) not in self.results for split in splits for point in points):
+            trials = [Trial(split, rank, moderate) for split in splits]
+            modes = self.workers.collect(fit_warm_starts, experiment, trials, "Warm starts")
+            experiment = replace(experiment, warm_starts=np.array(modes))
+        errors, fms = self._scores(experiment, points, "Sparsities")
         index, rule = choice.choose_sparsity(errors, fms)
         reason = _SPARSITY_REASONS[rule].format(sparsity=grid[index], fms=fms[:, index].mean())
         if index == len(grid) - 1:
@@ -159,10 +167,14 @@ class Search:
         return [_rounded(unit * threshold) for threshold in thresholds]
 
     def _scores(
-        self, experiment: Experiment, points: Iterable[tuple[int, float, float]], description: str
+        self,
+        experiment: Experiment,
+        points: Iterable[tuple[int, float, float, bool]],
+        description: str,
+        most_splits: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The held-out error and the FMS, each as splits x points."""
-        splits = range(len(experiment.halves))
+        splits = range(len(experiment.halves))[:most_splits]
         trials = [[Trial(split, *point) for split in splits] for point in points]
         waiting = [trial for row in reversed(trials) for trial in row if trial not in self.results]
         for trial, result in self.workers.map(score_trial, experiment, waiting, description):

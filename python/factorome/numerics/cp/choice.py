@@ -37,10 +37,14 @@ class TuningRules:
     # The error can go on falling by components that no two halves share. So its minimum, and a
     # penalty that brings no gain, are trusted only while they keep this share of the FMS.
     kept_fms: float = 0.8
-    # With few samples, sparse programmes can be too weak to see without a penalty. One trial at
-    # this threshold, so many ranks up, must explain so many times more for all to be worth trying.
-    probe_threshold: float = 1.25
+    # Enough to quiet the noise, and too little to lose a component. Higher ranks are compared at
+    # this threshold, and each half's fit at it is the start for every other penalty.
+    moderate_threshold: float = 1.25
+    # With few samples, sparse programmes can be too weak to see without a penalty. A probe so many
+    # ranks up must explain so many times more with one, for all higher ranks to be worth trying. It
+    # is given up if it gains nothing on the first few splits.
     probe_step: int = 4
+    probe_splits: int = 3
     probe_gain: float = 1.1
     # A penalty hides one spare component, so it must show at least this many more.
     least_raise: int = 2
@@ -85,10 +89,10 @@ def choose_rank(ranks: Array, errors: Array, fms: Array) -> RankChoice:
     return RankChoice(int(ranks[stable][-1]), "unstable" if turned else "falling")
 
 
-def penalty_sees_more(plain_errors: Array, penalised_errors: Array) -> bool:
-    """Whether a penalised fit explains clearly more held-out variance than any unpenalised one."""
-    plain_gain = 1 - plain_errors.mean(axis=0).min()
-    return bool(1 - penalised_errors.mean() > RULES.probe_gain * plain_gain)
+def penalty_sees_more(plain_errors: Array, penalised_errors: Array, times: float) -> bool:
+    """Whether a penalised fit explains so many times the held-out variance of any plain one."""
+    plain_gain = 1 - plain_errors[: len(penalised_errors)].mean(axis=0).min()
+    return bool(1 - penalised_errors.mean() > times * plain_gain)
 
 
 class SparsityChoice(NamedTuple):

@@ -14,11 +14,13 @@ from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 from factorome.numerics.parallel.threads import stop_if_abandoned
 
 MOST_ITERATIONS = 2000
+NO_MODE = -2
 
 _FLOPS_PER_CALL = 2e9  # then Python looks for an interrupt
 _BLOCK_PRODUCT = 1e6  # OpenBLAS multiplies without packing up to this size
 _NARROWEST = 64  # genes a block
-_GENE_SWEEPS, _MODE_SWEEPS = 3, 4  # for each pass over the data
+_GENE_SWEEPS = {ALL_MODES: 3, NO_MODE: 6}  # for each pass over the data
+_MODE_SWEEPS = {ALL_MODES: 4, NO_MODE: 0}
 _LONE_MODE_SWEEPS = 30
 
 
@@ -51,7 +53,8 @@ class Descent:
 
         What the model explains takes the place of the loss while it is smaller, so that a weak
         signal among many genes converges too.
-        With ``only``, that mode is fitted, and the genes and other modes are left as they are.
+        With ``only``, that mode is fitted, and the genes and other modes are left as they are; with
+        ``NO_MODE`` for it, the genes alone are fitted.
         """
         data, rank = self.blocked.data, len(start.modes)
         genes = np.zeros((3, len(data), rank, data.shape[2]), data.dtype)
@@ -67,8 +70,8 @@ class Descent:
             nonnegative_modes=rules.nonnegative[1:],
             shrink=float(rules.shrink),
             only_mode=only,
-            gene_sweeps=_GENE_SWEEPS if only == ALL_MODES else 0,
-            mode_sweeps=_MODE_SWEEPS if only == ALL_MODES else _LONE_MODE_SWEEPS,
+            gene_sweeps=_GENE_SWEEPS.get(only, 0),
+            mode_sweeps=_MODE_SWEEPS.get(only, _LONE_MODE_SWEEPS),
             tolerance=float(tolerance),
         )
         burst = int(max(1, _FLOPS_PER_CALL / (4 * data.size * rank + 1e6)))

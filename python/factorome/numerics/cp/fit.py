@@ -45,7 +45,7 @@ def random_model(problem: Problem, rank: int, seed: Sequence[int]) -> CPModel:
     modes = np.random.default_rng(seed).uniform(size=(rank, problem.ends[-1])) ** 3
     for part in problem.split(modes):
         part /= np.linalg.norm(part, axis=1, keepdims=True)
-    return CPModel(np.zeros((rank, 0)), modes)
+    return CPModel.without_genes(modes)
 
 
 class Solver:

@@ -8,7 +8,7 @@ import numpy as np
 
 from factorome.numerics.cp.descent import Descent
 from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
-from factorome.numerics.cp.problem import CPModel, Problem, Rules
+from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 from factorome.numerics.validation.match import Components
 from factorome.numerics.validation.scores import SplitScore, score_split
 from factorome.numerics.validation.splits import Half, Halves, cell_sizes
@@ -24,6 +24,7 @@ class Experiment:
     rules: Rules
     halves: Halves
     seed: int
+    warm_starts: Array | None = None  # splits x 2 sides x components x levels
 
     def largest_rank(self) -> int:
         """The most components that a half can tell apart."""
@@ -55,14 +56,24 @@ class Trial(NamedTuple):
     rank: int
     sparsity: float
     shrink: float = 0.0
+    warm: bool = False  # start from the experiment's ``warm_starts``
 
 
 def fit_half(experiment: Experiment, trial: Trial, half: Half) -> CPModel:
     """The model of one half, from starts of its own."""
     rules = replace(experiment.rules.with_gene_penalty(trial.sparsity), shrink=trial.shrink)
+    solver = Solver(experiment.problem.subset(half.rows), trial.rank, rules)
+    if trial.warm:
+        assert experiment.warm_starts is not None
+        start = CPModel.without_genes(experiment.warm_starts[half.split, half.side])
+        return solver.on_genes(solver.improve(start))
     seed = (experiment.seed, half.split, half.side, trial.rank)
-    starts = [Start((*seed, number), signed_first=True) for number in (1, 2)]
-    return Solver(experiment.problem.subset(half.rows), trial.rank, rules).best(starts)
+    return solver.best([Start((*seed, number), signed_first=True) for number in (1, 2)])
+
+
+def fit_warm_starts(experiment: Experiment, trial: Trial) -> list[Array]:
+    """The modes of both halves, from which nearby penalties are a short way down."""
+    return [fit_half(experiment, trial, half).modes for half in experiment.halves[trial.split]]
 
 
 def score_trial(experiment: Experiment, trial: Trial) -> SplitScore:

@@ -45,6 +45,11 @@ class CPModel:
     iterations: int = 0
     converged: bool = False
 
+    @classmethod
+    def without_genes(cls, modes: Array) -> "CPModel":
+        """A start: the first step of a descent finds the genes."""
+        return cls(np.zeros((len(modes), 0)), modes)
+
     @property
     def alive(self) -> Array:
         """Which components have any gene."""

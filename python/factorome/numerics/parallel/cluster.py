@@ -55,6 +55,17 @@ class Workers:
                 yield pair
                 bar.update()
 
+    def collect(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        description: str,
+    ) -> list[Result]:
+        """The results of :meth:`map`, in the order of the tasks."""
+        results = dict(self.map(function, shared, tasks, description))
+        return [results[task] for task in tasks]
+
     def _on_cluster(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
     ) -> Iterator[tuple[Task, Result]]:
@@ -72,7 +83,7 @@ class Workers:
             for future in as_completed(futures, loop=self.client.loop):
                 yield future.result()
         finally:
-            self.client.cancel(futures)
+            self.client.cancel([future for future in futures if not future.done()])
 
     def _send(self, shared: object) -> str:
         from factorome.numerics.parallel.cluster_worker import SharedData

@@ -9,6 +9,12 @@ from scipy.optimize import linear_sum_assignment
 Components = Sequence[np.ndarray]
 
 
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row at length 1; a row of zeros stays so."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1))
+
+
 def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The cosine of each row of ``a`` with each row of ``b``; 0 for a row of zeros."""
     lengths = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1))

@@ -4,7 +4,7 @@ A design is given by its ``codes``: modes x samples, each sample's level in each
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -50,6 +50,11 @@ class Halves:
         if cell_sizes(codes).max() > 1:
             strata = _cell_codes(codes)
         return cls.of_units(np.arange(len(strata)), strata, count, seed)
+
+    def distinct(self, most: int) -> Self:
+        """The first so many splits that differ. A small design has no more than a few."""
+        _, firsts = np.unique(self.first == self.first[:, :1], axis=0, return_index=True)
+        return replace(self, first=self.first[np.sort(firsts)[:most]])
 
     def __len__(self) -> int:
         return len(self.first)
