@@ -79,7 +79,9 @@ class Findings:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        return verdicts(self.fit, {name: len(own.rows) for name, own in self.selected.items()})
+        counts = {name: len(own.rows) for name, own in self.selected.items()}
+        explained = {name for name, tests in self._followed.items() if not tests["design"].all()}
+        return verdicts(self.fit, counts, explained)
 
     @cached_property
     def subjects_and_times(self) -> list[str]:

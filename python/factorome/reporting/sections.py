@@ -73,8 +73,8 @@ def flag_meanings(found: Findings) -> dict[str, str]:
 
 def suspects(found: Findings) -> list[str]:
     """The samples that make the artefacts."""
-    names = (name for verdict in found.verdicts.values() for name in verdict.suspects)
-    return list(dict.fromkeys(names))
+    artefacts = (own for own in found.verdicts.values() if own.standing == Standing.ARTEFACT)
+    return list(dict.fromkeys(name for own in artefacts for name in own.suspects))
 
 
 def comparisons(found: Findings) -> list[dict[str, Any]]:

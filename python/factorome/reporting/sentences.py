@@ -59,7 +59,7 @@ def _groups(found: Findings, factor: str) -> list[str]:
     skipped = tests["design"] | tests["covariate"].isin(centred if found.pattern(factor) else [])
     tests = tests[~skipped].head(_COVARIATES_NAMED)
     return [
-        f"{_difference(found, factor, test)} (R² {test['r2']:.0%})"
+        f"{_difference(found, factor, test)} (R²\N{NO-BREAK SPACE}{test['r2']:.0%})"
         for test in tests.to_dict("records")
     ]
 

@@ -115,6 +115,18 @@ def test_flagged_factors_stay_out_of_the_findings(planted, write):
     assert "Samples to check: x5, x9." in text_of(page)
 
 
+def test_a_factor_of_two_samples_is_uncertain_unless_they_are_a_condition(planted, write):
+    fit = planted(1)
+    pair = fit.scores.index.isin(["x3", "x20"])
+    noise = np.random.default_rng(0).normal(0, 0.1, len(pair))
+    fit = replace(fit, scores=fit.scores.assign(F1=noise + pair), modes={})
+    row = table_of(write(fit)).loc["F1"]
+    assert (row["group"], row["flags"]) == ("uncertain", "two samples")
+    assert set(row["samples_to_check"].split(";")) == {"x3", "x20"}
+    treated = replace(fit, samples=fit.samples.assign(heated=pair))
+    assert table_of(write(treated)).loc["F1", "group"] == "finding"
+
+
 @pytest.mark.slow
 def test_plier_labels_show_their_evidence_and_its_outlier_is_set_apart(influenza, write):
     fit = fo.plier(influenza, fo.datasets.gene_sets("blood"), rank=20)
