@@ -52,7 +52,9 @@ def _vector(node: Node, buffers: Mapping[str, bytearray]) -> Any:
     data = node["data"]
     values = np.frombuffer(buffers[data] if isinstance(data, str) else data, _DTYPES[node["type"]])
     if node["type"] == "double":
-        return values
+        # R's NA is a signalling NaN, on which numpy's arithmetic warns.
+        absent = np.isnan(values)
+        return np.where(absent, np.nan, values) if absent.any() else values
     missing = values == R_INTEGER_NA if values.min(initial=0) == R_INTEGER_NA else None
     if node["type"] == "logical":
         return values != 0 if missing is None else pd.arrays.BooleanArray(values != 0, missing)

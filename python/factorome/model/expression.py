@@ -11,7 +11,6 @@ from scipy import sparse
 
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import LOAD_INTO_MEMORY, Function, Option, Phrase, Setting
-from factorome.model.value_scale import is_linear
 from factorome.numerics.matrix.blocks import RowSource
 
 NORMALIZED_KEY = "factorome_normalized"
@@ -51,6 +50,9 @@ class Expression:
     @property
     def linear(self) -> bool:
         """Whether the values are counts or other amounts, which may be summed and need a log."""
+        # Imported here, since it loads the compiler, which readers of a fit do not need.
+        from factorome.model.value_scale import is_linear
+
         return not self.normalized and is_linear(self.values)
 
 

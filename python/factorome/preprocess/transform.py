@@ -21,6 +21,7 @@ from factorome.numerics.matrix.blocks import (
 from factorome.numerics.matrix.moments import sample_moments
 from factorome.preprocess.normalize import Normalizer
 from factorome.preprocess.shifts import Shifts
+from factorome.preprocess.stored import stored_rows, stored_spread
 
 
 class Rows(NamedTuple):
@@ -144,18 +145,14 @@ class Transform:
     @classmethod
     def from_frame(cls, record: Mapping[str, Any], state: pd.DataFrame) -> "Transform":
         """Rebuild the transform for the genes in the rows of ``state``."""
-
-        def stored(name: str) -> np.ndarray:
-            return state.filter(regex=rf"^{name}_\d+$").to_numpy(float).T
-
         columns = np.flatnonzero(state["used"])
-        effects, spread = stored("effect")[:, columns], stored("spread")[:, columns]
+        effects = stored_rows(state, "effect")[:, columns]
         a, b = record["dispersion_trend"]
-        counted = stored("counted") > 0
+        counted = stored_rows(state, "counted") > 0
         normalizer = Normalizer(
             record["normalize"],
-            stored("mean"),
-            stored("log_mean"),
+            stored_rows(state, "mean"),
+            stored_rows(state, "log_mean"),
             (a, b),
             record["limit"],
             counted if len(counted) and counted.any(axis=1).all() else None,
@@ -166,7 +163,7 @@ class Transform:
             normalizer,
             columns,
             effects if len(effects) else None,
-            spread[0] if len(spread) else None,
+            stored_spread(state),
             record["scale"] == "samples",
         )
 

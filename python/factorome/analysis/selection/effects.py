@@ -4,26 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from factorome.model.factorization import Factorization, factor_names
-from factorome.numerics.matrix.moments import regress_genes
-from factorome.numerics.svd.responses import unit_centred
-from factorome.preprocess.prepare import Prepared
-from factorome.preprocess.transform import Transform
+from factorome.model.factorization import Factorization
+from factorome.preprocess.stored import stored_spread
 
 _NATURAL_LOGS = ("Seurat normalised data",)
 _RESIDUALS = ("sctransform residuals", "Seurat SCT residuals")
-
-
-def unshrunken_slopes(prepared: Prepared, scores: np.ndarray) -> pd.DataFrame:
-    """Genes x factors: each gene regressed on all the scores, for fits that penalise loadings."""
-    matrix, design = prepared.matrix, np.column_stack([np.ones(len(scores)), unit_centred(scores)])
-    blocks = ((design[rows], matrix.block(i)) for i, rows in enumerate(matrix.slices))
-    slopes = regress_genes(blocks, has_missing=prepared.has_missing)[0][1:].T
-    lengths = np.linalg.norm(scores - scores.mean(axis=0), axis=0)
-    slopes /= np.where(lengths > 0, lengths, np.inf)
-    return pd.DataFrame(slopes, prepared.genes.index, factor_names(scores.shape[1]))
 
 
 def score_gaps(scores: np.ndarray) -> np.ndarray:
@@ -66,6 +52,6 @@ def log2_effects(
     record = fit.info.get("preprocess", {})
     if "preprocess" not in fit.support or record["scale"] == "samples":
         return np.full(slopes.shape, np.nan)
-    spread = Transform.from_frame(record, fit.support["preprocess"]).spread
+    spread = stored_spread(fit.support["preprocess"])
     units = log2_unit(record) * (1.0 if spread is None else spread[:, None])
     return np.asarray(slopes * units * score_gaps(fit.fitted_scores[factors].to_numpy(float)))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorome.analysis.selection.effects import unshrunken_slopes
 from factorome.analysis.shares import group_shares
 from factorome.methods.cp.evidence import Evidence
 from factorome.methods.cp.input import CPInput
+from factorome.methods.slopes import unshrunken_slopes
 from factorome.model.contract import ByStability, Projection
 from factorome.model.errors import warn
 from factorome.model.factorization import (
