@@ -19,8 +19,6 @@ def planted_rows():
     for setting, options in problems.PLANTED.items():
         sets = [fo.datasets.simulate(rng=seed, **options) for seed in range(SEEDS)]
         f1, spare, false, claimed, selected = np.array([_scores(data) for data in sets]).T
-        with warnings.catch_warnings(action="ignore"):
-            by_cp = problems.gene_lists(fo.sparse_cp(sets[0], _MODES))
         yield {
             "Setting": setting,
             "Mean F1": f1.mean(),
@@ -29,10 +27,17 @@ def planted_rows():
             "False share": f"{false.sum() / selected.sum():.1%}",
             "Claimed": f"{claimed.sum() / selected.sum():.1%}",
             "First: F1": f1[0],
-            "First: sparse CP": problems.mean_best_f1(
-                problems.planted_lists(sets[0]), list(by_cp.values())
-            ),
+            "First: sparse CP": _f1_of_cp(sets[0]),
         }
+
+
+def _f1_of_cp(data):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            lists = problems.gene_lists(fo.sparse_cp(data, _MODES))
+    except fo.InputError:
+        return "needs a grid"
+    return problems.mean_best_f1(problems.planted_lists(data), list(lists.values()))
 
 
 def _scores(data):

@@ -29,17 +29,22 @@ def sparse_rotation(vectors: np.ndarray) -> np.ndarray:
 
 
 def _climb(white: np.ndarray, rotation: np.ndarray) -> tuple[float, np.ndarray]:
-    """FastICA's fixed-point steps. Returns the objective, and the rotation."""
+    """The objective at the nearest optimum, and its rotation.
+
+    FastICA's steps are quick, but overshoot where programmes are so large as to exclude one
+    another. Plain gradient steps, which never go downhill, finish the climb.
+    """
     loadings = white @ rotation
     rotation[:, np.einsum("gk,gk,gk->k", loadings, loadings, loadings) < 0] *= -1
-    for _ in range(_MOST_STEPS):
-        stop_if_abandoned()
-        tails = np.maximum(white @ rotation, 0)
-        slope = 2 * tails.mean(axis=0)
-        tails *= tails
-        gradient = white.T @ tails / len(white)
-        left, _, right = np.linalg.svd(gradient - slope * rotation)
-        previous, rotation = rotation, left @ right
-        if 1 - np.abs((previous * rotation).sum(axis=0)).mean() < _TOLERANCE:
-            break
+    for is_quick in (True, False):
+        for _ in range(_MOST_STEPS):
+            stop_if_abandoned()
+            tails = np.maximum(white @ rotation, 0)
+            slope = 2 * tails.mean(axis=0) * is_quick
+            tails *= tails
+            gradient = white.T @ tails / len(white)
+            left, _, right = np.linalg.svd(gradient - slope * rotation)
+            previous, rotation = rotation, left @ right
+            if 1 - np.abs((previous * rotation).sum(axis=0)).mean() < _TOLERANCE:
+                break
     return float((gradient * previous).sum()), rotation
