@@ -9,7 +9,7 @@ from scipy import special
 
 from factorome.numerics.matrix import products
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, scale_rows, with_data
-from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
+from factorome.numerics.programmes.weighted import Components, Weighted, kept, unit_rows
 
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.05, 0.95
 
@@ -47,7 +47,7 @@ class Study:
             missing = np.isnan(values)
             np.copyto(values, np.nanmean(values, axis=0), where=missing)
             matrix = products.single_block(Block.plain(values))
-        study = cls(products.held(matrix, n_jobs=n_jobs), offsets, missing, subjects, 0.0, n_jobs)
+        study = cls(kept(matrix, n_jobs=n_jobs), offsets, missing, subjects, 0.0, n_jobs)
         return replace(study, correlation=_subject_correlation(study.unweighted(), subjects))
 
     @property
@@ -72,7 +72,7 @@ class Study:
             values = with_data(values, values.data * gene_weights[values.indices])
             return Block(scale_rows(values, weights), left * weights[:, None], right * gene_weights)
 
-        matrix = products.held(replace(self.matrix, block=block), n_jobs=self.n_jobs)
+        matrix = kept(replace(self.matrix, block=block), n_jobs=self.n_jobs)
         nothing = self.offsets[:, :0]
         scaled = Weighted(matrix, sample_weights, gene_weights, nothing, self.n_jobs)
         offsets = self.offsets * sample_weights[:, None]
@@ -114,7 +114,7 @@ class Study:
         missing = None if self.missing is None else self.missing[chosen]
         return replace(
             self,
-            matrix=products.held(matrix, n_jobs=self.n_jobs),
+            matrix=kept(matrix, n_jobs=self.n_jobs),
             offsets=self.offsets[chosen],
             missing=missing,
             subjects=self.subjects[chosen],

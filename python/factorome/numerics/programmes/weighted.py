@@ -18,6 +18,7 @@ from factorome.numerics.svd.decompose import decompose
 _SPARE_VECTORS = 10
 _GRAM_SIDE = 10  # up to this many times the rank, an exact Gram matrix costs less than iterating
 _POWER_STEPS = 2
+_MOST_KEPT = 1 << 27  # values: a gigabyte
 
 
 class Components(NamedTuple):
@@ -87,7 +88,7 @@ class Weighted:
             rest = Block(values, left, np.vstack([right, components.genes.T]))
             return rest if whole.sparse else Block.plain(rest.to_dense())
 
-        matrix = products.held(replace(whole, block=block), n_jobs=self.n_jobs)
+        matrix = kept(replace(whole, block=block), n_jobs=self.n_jobs)
         return replace(self, matrix=matrix, removed=np.hstack([self.removed, components.samples]))
 
     @cached_property
@@ -153,6 +154,14 @@ class Weighted:
         for _ in range(_POWER_STEPS + (near is None)):
             basis = np.linalg.qr(self.times(self.along(basis).genes))[0]
         return self.along(basis).principal().first(rank)
+
+
+def kept(matrix: BlockMatrix, *, n_jobs: int | None) -> BlockMatrix:
+    """The matrix with its blocks made once, unless it is large. Dense ones cost most to remake."""
+    matrix = products.held(matrix, n_jobs=n_jobs)
+    if matrix.sparse or matrix.shape[0] * matrix.shape[1] > _MOST_KEPT:
+        return matrix
+    return products.cached(matrix, n_jobs)
 
 
 def fixed_generator() -> np.random.Generator:
