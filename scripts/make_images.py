@@ -44,17 +44,16 @@ def photograph_report(fit: fo.Factorization, sets: dict) -> None:
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     data, sets = fo.datasets.influenza(), fo.datasets.gene_sets("blood")
-    fit = fo.sparse_cp(data, ["subject", "hour"])
-    terms = fo.enrich(fit, sets)
+    programmes = fo.programmes(data, ["subject", "hour"])
+    terms = fo.enrich(programmes, sets)
     rising = terms[(terms["gene_set"] == INTERFERON) & (terms["direction"] == "up")]
     factor = rising["factor"][rising["pvalue"].idxmin()]
-    draw("influenza", 1500, "factor", fit, factor=factor, color="symptoms", top=17)
-    draw("heatmap", 1100, "heatmap", fit, data=data, factors=factor, by="symptoms", top=17)
-    programmes = fo.programmes(data, ["subject", "hour"])
+    draw("influenza", 1500, "factor", programmes, factor=factor, color="symptoms", top=17)
+    draw("heatmap", 1100, "heatmap", programmes, data=data, factors=factor, by="symptoms", top=17)
     first = list(programmes.factors.index[:20])
     draw("courses", 1100, "courses", programmes, factors=first, color="symptoms")
-    draw("enrichment", 1100, "enrichment", terms)
-    draw("tuning", 1400, "tuning", fit)
+    draw("enrichment", 1100, "enrichment", terms[terms["factor"].isin(first)])
+    draw("tuning", 1400, "tuning", fo.sparse_cp(data, ["subject", "hour"]))
     within = fo.Preprocess(within="species")
     species = fo.sparse_cp(fo.datasets.simulate(), ["colony", "time"], preprocess=within)
     draw("shares", 800, "shares", species)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from factorome.public import PUBLIC_NAMES
 
-__version__ = "0.99.0"
+__version__ = "0.99.1"
 
 if TYPE_CHECKING:
     from factorome import datasets as datasets
