@@ -12,6 +12,8 @@ from factorome.reporting.findings import Findings
 
 _GENES_NAMED = 4
 _COVARIATES_NAMED = 2
+# In SDs of the scores. A trait such as sex drifts a little, which a test may find, but has no peak.
+_LEAST_SWING = 0.5
 
 
 def describe(found: Findings, factor: str) -> str:
@@ -90,6 +92,8 @@ def _difference(found: Findings, factor: str, test: dict[Any, Any]) -> str:
 def _timing(found: Findings, factor: str) -> str:
     course = found.courses.get(factor)
     if course is None or course.time not in found.followed(factor)["covariate"].tolist():
+        return ""
+    if np.ptp(course.heights) < _LEAST_SWING:
         return ""
     upwards, level = course.turning_point()
     return f"{'peaks' if upwards else 'falls to its lowest'} at {course.time} {level}"

@@ -94,6 +94,10 @@ def test_a_sentence_says_in_whom_which_way_and_when(planted, write):
     )
     assert summaries["F1"].endswith("It follows no sample annotation.")
 
+    drifting = replace(fit, scores=fit.scores.assign(F2=fit.scores["F2"] + 8.0 * ill))
+    assert fo.associate(drifting, "hour").set_index("factor").loc["F2", "padj"] < 0.01
+    assert "peaks" not in table_of(write(drifting, covariates=["state", "hour"]))["summary"]["F2"]
+
 
 def test_flagged_factors_stay_out_of_the_findings(planted, write):
     """The fit does not itself flag F1, as one that an older version saved would not."""
