@@ -15,7 +15,7 @@ from factorome.numerics.matrix.blocks import (
 )
 from factorome.numerics.matrix.moments import Profile, evenly_spaced, typical_rows
 from factorome.numerics.stats import counts as count_math
-from factorome.numerics.stats.steady import steady_genes
+from factorome.numerics.stats.steady import completed, steady_genes
 from factorome.preprocess.shifts import Shifts, fit_shifts
 from factorome.preprocess.zeros import detection_limit, fills_for_undetected, normalised_for_depth
 
@@ -25,6 +25,7 @@ _TOP_GENES = 100
 _FEWEST_ANCHORS = 30
 _PROBE_VALUES = 1 << 20
 _ROWS_AT_ONCE = 32
+_MOST_DEPTH_ROUNDS, _SETTLED = 12, 0.005  # the largest change of a log size factor
 
 
 @dataclass(frozen=True)
@@ -133,13 +134,19 @@ def fit_normalizer(
     """
     filled = seen.sample_detected > 0
     members = np.bincount(groups[filled], minlength=len(seen.total))[:, None]
-    observed = np.maximum(members - seen.missing, seen.detected)
+    observed = np.broadcast_to(members, seen.total.shape)
+    if seen.missing.any():
+        observed = _sums_where_observed(source, groups, filled[None])[0]
     means = np.maximum(seen.total, 0) / np.maximum(observed, 1) / unit
-    anchors = (seen.detected == observed) & (2 * observed > members) & (seen.lowest >= 0)
+    anchors = (seen.detected == observed) & _well_observed(observed) & (seen.lowest >= 0)
     # In single cells a handful of genes are never zero, and their median would be a poor guide.
     anchors[_too_few(anchors, seen) | (method == "pearson")] = False
     log_means = _log_totals(source, groups, anchors) / np.maximum(observed, 1) - np.log(unit)
-    normalizer = _on_steady_genes(Normalizer(method, means, log_means), source, seen, groups)
+    plain = Normalizer(method, means, log_means)
+    normalizer = _at_one_depth(plain, plain, source, seen, groups)
+    normalizer = _on_steady_genes(normalizer, source, seen, groups, _well_observed(observed))
+    if normalizer.steady:
+        normalizer = _at_one_depth(normalizer, plain, source, seen, groups)
     if method == "log":
         return normalizer
     means = members[:, 0] @ normalizer.means / members.sum()
@@ -149,6 +156,58 @@ def fit_normalizer(
         return replace(normalizer, trend=count_math.dispersion_trend(means[columns], dispersions))
     trend = max(float(np.quantile(dispersions, 0.25)), 0.0), 0.0  # genes with little biology
     return replace(normalizer, trend=trend, limit=float(np.sqrt(filled.sum())))
+
+
+def _well_observed(observed: np.ndarray) -> np.ndarray:
+    """Groups x genes: those with values in over half as many samples as the typical gene."""
+    typical = np.ma.median(np.ma.masked_equal(observed, 0), axis=1, keepdims=True)
+    return np.asarray(2 * observed > np.ma.filled(typical, 0))
+
+
+def _sums_where_observed(source: RowSource, groups: np.ndarray, figures: np.ndarray) -> np.ndarray:
+    """Figures x groups x genes: the samples' figures, summed over those that have the gene."""
+    indicators = np.eye(groups.max() + 1)
+    sums = np.zeros((len(figures), len(indicators), source.shape[1]))
+    for rows in source.slices(as_dense=True):
+        observed = ~np.isnan(dense(source.read(rows)))
+        sums += (figures[:, None, rows] * indicators[groups[rows]].T) @ observed.astype(float)
+    return sums
+
+
+def _at_one_depth(
+    normalizer: Normalizer, plain: Normalizer, source: RowSource, seen: Profile, groups: np.ndarray
+) -> Normalizer:
+    """Bring each gene's reference from the depth of the samples that have it to that of all.
+
+    ``plain`` holds the means of the observed values. A gene that the deep samples lack is too low
+    there, and every sample that has it would seem deeper for it.
+    """
+    if not seen.missing.any():
+        return normalizer
+    filled = seen.sample_detected > 0
+    members = np.eye(len(plain.means))[groups] * filled[:, None]
+    shares = members / np.maximum(members.sum(axis=0), 1)
+    logs = np.full(len(groups), np.inf)
+    for _ in range(_MOST_DEPTH_ROUNDS):
+        sizes = np.concatenate(
+            [normalizer.size_factors(block, groups[rows]) for rows, block in source]
+        )
+        before, logs = logs, np.log(sizes)
+        if np.abs(logs - before).max() < _SETTLED:
+            break
+        figures = [
+            filled,
+            sizes / (sizes @ shares)[groups].clip(1e-300),
+            logs - (logs @ shares)[groups],
+        ]
+        count, depth, log_depth = _sums_where_observed(source, groups, filled * np.array(figures))
+        log_means = plain.log_means - log_depth / np.maximum(count, 1)
+        normalizer = replace(
+            normalizer,
+            means=plain.means * np.divide(count, depth, out=np.ones(count.shape), where=depth > 0),
+            log_means=np.where(np.isnan(normalizer.log_means), np.nan, log_means),
+        )
+    return normalizer
 
 
 def _too_few(genes: np.ndarray, seen: Profile) -> np.ndarray:
@@ -162,14 +221,14 @@ def _probe_rows(seen: Profile, among: np.ndarray) -> np.ndarray:
 
 
 def _on_steady_genes(
-    normalizer: Normalizer, source: RowSource, seen: Profile, groups: np.ndarray
+    normalizer: Normalizer, source: RowSource, seen: Profile, groups: np.ndarray, among: np.ndarray
 ) -> Normalizer:
     """Take size factors from the steady genes, in each group where the others would bias them."""
     log_means = normalizer.log_means.copy()
     counted = np.ones(log_means.shape, bool)
     anchors = ~np.isnan(log_means)
     # A rising programme is overrepresented among the genes that are never zero, so others join.
-    eligible = (anchors | (normalizer.means >= 0.5)) & (seen.missing == 0)
+    eligible = (anchors | (normalizer.means >= 0.5)) & among
     shallow = _too_few(anchors | (normalizer.means >= 1), seen)
     for group in np.flatnonzero(eligible.any(axis=1) & ~shallow):
         rows, columns = _probe_rows(seen, groups == group), np.flatnonzero(eligible[group])
@@ -177,6 +236,7 @@ def _on_steady_genes(
         logs = np.vstack(
             [_logs(normalizer, source.take(part), groups[part], columns) for part in pieces]
         )
+        logs = completed(logs)
         logs -= logs.mean(axis=0)
         steady = np.zeros(len(seen.lowest), bool)
         steady[columns[_steady_if_biased(logs)]] = True

@@ -17,6 +17,8 @@ def size_factors(
     if counted is not None and not counted.all():
         columns = np.flatnonzero(counted)
         return size_factors(take_columns(counts, columns), means[columns], log_means[columns])
+    if not isinstance(counts, np.ndarray) and np.isnan(counts.data).any():
+        counts = dense(counts)
     if isinstance(counts, np.ndarray):
         observed = ~np.isnan(counts)
         totals = counts.sum(axis=1, where=observed, dtype=float)

@@ -12,6 +12,7 @@ _MOST_PATTERNS = 10
 _FEWEST_GENES = 40
 _PATTERN_GENES = 2000
 _STEPS = 4
+_RIDGE = 0.01  # of the samples: keeps a gene that few of them have from wild slopes
 
 
 def steady_genes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,6 +40,33 @@ def steady_genes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for allowance in [0.0] * _STEPS + [by_chance[some]] * _STEPS:
         centre = slopes[some][_near(slopes[some] - centre, allowance)].mean(axis=0)
     return _near(slopes - centre, by_chance), patterns
+
+
+def completed(values: np.ndarray) -> np.ndarray:
+    """Samples x genes, with each NaN replaced by what the sample and the leading patterns predict.
+
+    A gene's mean would not do: it hides part of the gene's slopes, and another part in each gene.
+    """
+    observed = ~np.isnan(values)
+    if observed.all():
+        return values
+
+    def mean(some: np.ndarray, axis: int) -> np.ndarray:
+        counts = np.maximum(observed.sum(axis=axis, keepdims=True), 1)
+        return np.asarray(some.sum(axis=axis, where=observed, keepdims=True) / counts)
+
+    levels = mean(values, 0)
+    for _ in range(_STEPS):
+        shifts = mean(values - levels, 1)
+        levels = mean(values - shifts, 0)
+    residuals = np.where(observed, values - levels - shifts, 0)
+    patterns = _patterns(residuals[:, :: 1 + values.shape[1] // _PATTERN_GENES])
+    terms = np.column_stack([np.full(len(values), len(values) ** -0.5), patterns])
+    count = terms.shape[1]
+    pairs = (terms[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
+    grams = (observed.T @ pairs).reshape(-1, count, count) + _RIDGE * np.eye(count)
+    slopes = np.linalg.solve(grams, (residuals.T @ terms)[:, :, None])[:, :, 0]
+    return np.where(observed, values, levels + shifts + terms @ slopes.T).astype(values.dtype)
 
 
 def _near(offsets: np.ndarray, allowance: np.ndarray | float) -> np.ndarray:
