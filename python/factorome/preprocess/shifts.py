@@ -17,6 +17,7 @@ _MOST_TERMS = 8
 _GENES_A_TERM = 50
 _FEWEST_GENES = 40
 _GENES_TO_DECIDE = 3000  # whether there are shifts at all, which saves most data the full fit
+_END_SHARE, _FEWEST_AT_AN_END = 0.05, 10  # a programme in fewer genes may show as no pattern
 _LEAST_SHARED = 0.9  # of the steady genes' response to a shift, the share that is on the curve
 
 
@@ -90,9 +91,13 @@ def _fit(values: np.ndarray, groups: np.ndarray, came_centred: bool) -> Shifts |
         return None
     if len(varied) < len(levels):
         centred, variances = centred[:, varied], variances[varied]
-    levels_differ = levels[varied].var() > np.median(variances) / 4 * (1 + 8 / len(values))
-    terms = int(np.clip(len(varied) // _GENES_A_TERM, 1, _MOST_TERMS)) if levels_differ else 1
+    if not came_centred:
+        usable = ~_moved_to_an_end(centred, levels[varied])
+        varied, centred, variances = varied[usable], centred[:, usable], variances[usable]
     steady, _ = steady_genes(centred)
+    # Levels that only a programme has set apart are no reason for a curve.
+    levels_differ = levels[varied[steady]].var() > np.median(variances) / 4 * (1 + 8 / len(values))
+    terms = int(np.clip(len(varied) // _GENES_A_TERM, 1, _MOST_TERMS)) if levels_differ else 1
     if terms > 1 and not steady.all():
         curves = _curves(levels[varied], levels[varied], terms)
         bends = _bends(centred, centred[:, steady].mean(axis=1), curves)
@@ -113,6 +118,24 @@ def _fit(values: np.ndarray, groups: np.ndarray, came_centred: bool) -> Shifts |
     if needed:
         return shifts
     return replace(shifts, least=2 * float(np.abs(shifts.coefficients(values)).max()))
+
+
+def _moved_to_an_end(centred: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The genes of the most extreme levels that vary far more than the genes next to them.
+
+    A programme raises or lowers its genes' means. Where baselines are alike, those genes then have
+    the ends of the curve to themselves, and it would follow them and take the programme away.
+    What follows the neighbours' own shift does not count, however steeply a gene follows it.
+    """
+    moved = np.zeros(len(levels), bool)
+    count = max(int(_END_SHARE * len(levels)), _FEWEST_AT_AN_END)
+    rising = np.argsort(levels, kind="stable")
+    for order in (rising, rising[::-1]):
+        both = centred[:, order[: 2 * count]]
+        shift = np.median(both[:, count:], axis=1, keepdims=True)
+        left = np.square(both - shift @ np.linalg.lstsq(shift, both)[0]).sum(axis=0)
+        moved[order[:count]] = left[:count] > 2 * np.median(left[count:])
+    return moved
 
 
 def _bends(centred: np.ndarray, sizes: np.ndarray, curves: np.ndarray) -> np.ndarray:
