@@ -14,6 +14,7 @@ from factorome.model.expression import UNREAD_KEY, Expression, as_expression
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.least_squares import sample_scores
+from factorome.preprocess.absent_genes import standardised_over_all
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
 
 FEWEST_TO_RESCALE = 3
@@ -171,13 +172,14 @@ def _preprocessed(fit: Factorization, expression: Expression, rescale: bool) -> 
     record = fit.info["preprocess"]
     allow_missing = fit.projection.allows_missing
     if not rescale:
-        return replay(
+        prepared = replay(
             record,
             fit.support["preprocess"],
             expression,
             fitted=fit.samples,
             allow_missing=allow_missing,
         )
+        return standardised_over_all(prepared, fit.loadings)
     if len(expression.samples) < FEWEST_TO_RESCALE:
         raise InputError(
             f"{Option('rescale')} needs a cohort of {FEWEST_TO_RESCALE} or more samples, and the "

@@ -162,6 +162,7 @@ def prepare(
     idle = normalizer.shifts is not None and not record["shifts"]  # they wait for new samples
     active = replace(normalizer, shifts=None) if idle else normalizer
     transform, faults = fit_transform(active, samples, table, record, expression.mask, faults, seen)
+    record["complete"] = not seen.missing[:, transform.columns].any()
     sketched, record["ranges"] = (
         ({}, {})
         if record["linear"]
@@ -179,7 +180,7 @@ def prepare(
         join_dropped([expression.dropped, empty, left_out]),
         record,
         state,
-        bool(seen.missing[:, transform.columns].any()),
+        not record["complete"],
         transform.unscaled().matrix(samples),
     )
 

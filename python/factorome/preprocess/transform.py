@@ -169,10 +169,14 @@ class Transform:
 
 
 def _standardise_samples(block: Block) -> Block:
-    mean, spread = sample_moments(block)
+    return rescaled_samples(block, *sample_moments(block))
+
+
+def rescaled_samples(block: Block, mean: np.ndarray, spread: np.ndarray) -> Block:
+    """Each sample less its ``mean``, over its ``spread``."""
     factors = 1 / np.where(spread > 0, spread, 1.0)
     if isinstance(block.values, np.ndarray):
-        centred = block.values - mean[:, None]
+        centred = block.to_dense() - mean[:, None]
         centred *= factors[:, None]
         return Block.plain(centred)
     return Block(
