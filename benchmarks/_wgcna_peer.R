@@ -1,8 +1,13 @@
 # WGCNA's modules of a samples-by-genes CSV file, as one line of JSON.
 suppressMessages(library(WGCNA))
-values <- as.matrix(read.csv(commandArgs(TRUE)[1], row.names = 1, check.names = FALSE))
+values <- as.matrix(
+    read.csv(commandArgs(TRUE)[1], row.names = 1, check.names = FALSE)
+)
 seconds <- system.time(capture.output({
-    power <- pickSoftThreshold(values, networkType = "signed hybrid")$powerEstimate
+    power <- pickSoftThreshold(
+        values,
+        networkType = "signed hybrid"
+    )$powerEstimate
     modules <- blockwiseModules(
         values,
         power = if (is.na(power)) 6 else power, networkType = "signed hybrid",

@@ -1,10 +1,16 @@
 # These tests need no Bioconductor package: the conda-forge run has none.
 
 test_that("Python's warnings are R warnings, every time", {
+    .bridge()
+    mentions <- reticulate::import("factorome.model.mentions", convert = FALSE)
+    text <- paste(
+        "Try", reticulate::py_str(mentions$Setting("rng", 1L)),
+        "or", reticulate::py_str(mentions$Function("pca"))
+    )
     for (time in 1:2) {
         expect_warning(
-            .callPython("model.errors.warn", "Try rng=1 or `pca`."),
-            "Try seed=1 or `calculatePCAFE`.",
+            .callPython("model.errors.warn", text),
+            "Try `seed=1` or `calculatePCAFE`",
             fixed = TRUE, class = "factorome_warning"
         )
     }

@@ -26,7 +26,9 @@ test_that("planted programmes are preserved, and random genes are not", {
         planted = rownames(counts)[truth[, 1] > 0],
         random = rownames(counts)[rowSums(truth != 0) == 0][1:20]
     )
-    expect_identical(testPreservation(modules, counts)$preserved, c(TRUE, FALSE))
+    expect_identical(
+        testPreservation(modules, counts)$preserved, c(TRUE, FALSE)
+    )
     path <- withr::local_tempfile(fileext = ".html")
     page <- readLines(writeReport(fit, path, preservation = held))
     expect_true(any(grepl("2 of 2", page, fixed = TRUE)))
