@@ -8,6 +8,7 @@ import pytest
 
 import factorome as fo
 from problems import large_programmes
+from problems.programmes import read_study
 
 INTERFERON = ["OAS2", "IFITM1", "STAT1", "IRF7"]
 
@@ -70,6 +71,31 @@ def test_noise_gives_no_factor(kind, seed):
     assert fo.select_genes(fit).empty
 
 
+def unlike_replicates(seed, rhythm=0.0, strains=6):
+    """Strains x 8 hours x 2, with three programmes that vary by sample, and a rhythm's loadings."""
+    rng = np.random.default_rng(seed)
+    strain, hour = np.divmod(np.arange(strains * 16) // 2, 8)
+    loadings = rng.normal(size=(4, 200)) * (rng.random((4, 200)) < 0.3)
+    scores = np.c_[rhythm * np.cos(hour * np.pi / 4), 1.5 * rng.normal(size=(len(hour), 3))]
+    values = scores @ loadings + rng.normal(size=(len(hour), 200))
+    return pd.DataFrame(values).assign(strain=strain, hour=hour), loadings[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("strains", [2, 6])
+def test_programmes_that_ignore_the_design_give_no_factor(strains, seed):
+    table, _ = unlike_replicates(seed, strains=strains)
+    assert fo.tune_cp(table, ["strain", "hour"]).rank == 0
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_weak_programme_is_found_where_replicates_differ_much(seed):
+    table, truth = unlike_replicates(seed, rhythm=1.1)
+    fit = fo.sparse_cp(table, ["strain", "hour"], resamples=0)
+    assert fit.rank > 0
+    assert max(abs(np.corrcoef(fit.loadings[name], truth)[0, 1]) for name in fit.loadings) > 0.8
+
+
 @pytest.mark.parametrize("sparsity", [0, 0.5, 2, 4])
 @pytest.mark.parametrize("shape", [(60, 6, 4), (200, 20, 6), (2000, 10, 4)])
 def test_noise_gives_no_gene_at_a_forced_rank(shape, sparsity):
@@ -105,6 +131,16 @@ def test_real_counts_run_untouched(shared_data):
     assert 1 < fit.rank < fit.tables["tuning"]["rank"].max()
     assert not fit.factors["unstable"].all()
     assert len(selected(fit)) > 100
+
+
+@pytest.mark.slow
+def test_the_circadian_atlas_has_a_stable_clock_programme(shared_data):
+    fit = fo.sparse_cp(read_study(shared_data / "circadian"), ["tissue", "zt"])
+    clock = fit.loadings.loc["Arntl"].abs().idxmax()
+    loadings = fit.loadings[clock]
+    assert {"Arntl", "Dbp", "Per3"} <= set(loadings.abs().nlargest(6).index)
+    assert (loadings["Arntl"] * loadings[["Dbp", "Per3"]] < 0).all()
+    assert fit.factors.at[clock, "stability"] > 0.8
 
 
 def gene_lists(fit):

@@ -99,7 +99,12 @@ def test_a_rank_that_overfits_is_not_mistaken_for_noise():
     cell = np.arange(24) // 2
     values = rng.normal(size=(24, 300)) + np.outer(cell // 6, rng.normal(size=300))
     table = pd.DataFrame(values).assign(strain=cell // 6, minute=cell % 6)
-    with pytest.warns(fo.FactoromeWarning, match="though a lower rank does"):
-        assert fo.tune_cp(table, ["strain", "minute"], ranks=10, sparsities=1).rank == 10
+    assert fo.tune_cp(table, ["strain", "minute"], ranks=10, sparsities=1).rank == 10
     table[list(range(300))] = rng.normal(size=(24, 300))
     assert fo.tune_cp(table, ["strain", "minute"], ranks=10, sparsities=1).rank == 0
+
+
+def test_a_rank_that_predicts_worse_than_zero_is_kept_with_a_warning(plant):
+    tensor, _ = plant((100, 12, 4), 1, seed=0, noise=4, share=0.3)
+    with pytest.warns(fo.FactoromeWarning, match="though a lower rank does"):
+        assert fo.tune_cp(tensor, ranks=12, sparsities=1, preprocess=None).rank == 12

@@ -10,7 +10,7 @@ from factorome.numerics.cp.descent import Descent
 from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
 from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 from factorome.numerics.validation.match import Components
-from factorome.numerics.validation.scores import SplitScore, score_split
+from factorome.numerics.validation.scores import SplitScore, held_out_amplitude, score_split
 from factorome.numerics.validation.splits import Half, Halves, cell_sizes
 
 _FOLDS = (slice(0, None, 2), slice(1, None, 2))  # of the genes
@@ -83,16 +83,31 @@ def score_trial(experiment: Experiment, trial: Trial) -> SplitScore:
 
 
 def _held_out_error(experiment: Experiment, model: CPModel, half: Half) -> tuple[float, float]:
+    """The squared error of the model on an unseen half, and that of predicting zero."""
+    unseen, mode = experiment.problem.subset(half.rows), experiment.halves.mode
+    if mode is None:
+        return _error_on_known_levels(unseen, model), unseen.squares
+    return _error_on_new_levels(unseen, model, mode, experiment.rules), unseen.squares
+
+
+def _error_on_known_levels(unseen: Problem, model: CPModel) -> float:
+    """The model predicts the samples directly, scaled down if it is right but too large."""
+    predicted = unseen.predicted(model)
+    if unseen.gaps:
+        predicted[np.isnan(unseen.values)] = 0
+    amplitude = held_out_amplitude(predicted, unseen.filled(), offsets=len(unseen.basis))
+    return unseen.misfit(CPModel(amplitude * model.genes, model.modes))
+
+
+def _error_on_new_levels(unseen: Problem, model: CPModel, mode: int, rules: Rules) -> float:
     """Weights of unseen levels come from half of the genes, and are scored on the other half.
 
     Scoring on the same genes would reward every extra component, even in noise.
     """
-    mode, modes, error = experiment.halves.mode, model.modes, 0.0
-    unseen, unpenalised = experiment.problem.subset(half.rows), experiment.rules.unpenalised()
+    error = 0.0
     for known, scored in (_FOLDS, _FOLDS[::-1]):
-        if mode is not None:
-            start = CPModel(model.genes[:, known], model.modes)
-            descent = Descent(unseen.with_genes(known), len(modes))
-            modes = descent.run(start, unpenalised, TOLERANCE, only=mode).modes
+        start = CPModel(model.genes[:, known], model.modes)
+        descent = Descent(unseen.with_genes(known), len(model.modes))
+        modes = descent.run(start, rules.unpenalised(), TOLERANCE, only=mode).modes
         error += unseen.with_genes(scored).misfit(CPModel(model.genes[:, scored], modes))
-    return error, unseen.squares
+    return error

@@ -136,9 +136,13 @@ class Problem:
         """The components x levels matrix of each mode."""
         return np.split(modes, self.ends[1:-1], axis=1)
 
+    def predicted(self, model: CPModel) -> Array:
+        """Samples x genes: the model's values, in the precision of the data."""
+        kind = self.values.dtype
+        return self.scores(model.modes).T.astype(kind) @ np.ascontiguousarray(model.genes, kind)
+
     def misfit(self, model: CPModel) -> float:
         """The squared error over the observed values."""
-        kind = self.values.dtype
-        residual = self.scores(model.modes).T.astype(kind) @ np.ascontiguousarray(model.genes, kind)
+        residual = self.predicted(model)
         residual -= self.values
         return replace(self, values=residual).squares

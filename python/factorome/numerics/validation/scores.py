@@ -14,6 +14,8 @@ from factorome.numerics.validation.splits import Array, Half
 
 Fitted = TypeVar("Fitted")
 
+_BEYOND_CHANCE = 2.0  # standard errors
+
 
 class SplitScore(NamedTuple):
     """Of one split at one grid point."""
@@ -33,6 +35,24 @@ def score_split(
     error, total = np.add(misfit(a, pair[1]), misfit(b, pair[0]))
     _, matches = match_components(components(a), components(b))
     return SplitScore(float(error / max(total, 1e-300)), float(matches.mean()))
+
+
+def held_out_amplitude(predicted: Array, observed: Array, offsets: int) -> float:
+    """The multiple of a samples x genes prediction, at most 1, by which to judge it.
+
+    A fit takes in what is peculiar to its own samples. Where that outweighs what replicates share,
+    a prediction that points the right way is so much too large that it does worse than zero.
+    But scaled to fit, any lucky likeness would beat zero, so the likeness must be beyond chance.
+    That is judged across samples, as genes vary together and splits share their luck. ``offsets``
+    is the number of means that were taken out of each gene.
+    """
+    products = np.einsum("ij,ij->i", predicted, observed).astype(float)
+    samples = len(products)
+    chance = np.sqrt(products @ products * samples / max(samples - offsets, 1))
+    if products.sum() <= _BEYOND_CHANCE * chance:
+        return 1.0
+    squares = np.einsum("ij,ij->i", predicted, predicted).sum(dtype=float)
+    return min(1.0, float(products.sum() / squares))
 
 
 def standard_errors(scores: Array, best: int | None = None) -> Array:
