@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES, local_fdr
 from factorome.numerics.programmes.rank import floored
 from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
+from factorome.numerics.stats.unchanged import moderate
 
 _MOST_LEVERAGE = 0.9
 _MOST_PRIOR_FREEDOM = 20
@@ -127,16 +127,9 @@ def _as_normal(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
 
 
 def _moderated(squares: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Variances shrunk towards their common value, and their degrees of freedom (Smyth 2004)."""
-    known = freedom >= 1
-    if known.sum() < 2:
-        return np.ones(len(squares)), np.zeros(len(squares))
-    half = freedom[known] / 2
-    logs = np.log(squares[known] / 2) - special.digamma(half)
-    distinct, which = np.unique(half, return_inverse=True)
-    excess = logs.var(ddof=1) - special.polygamma(1, distinct)[which].mean()
-    low, high = 1e-4, _MOST_PRIOR_FREEDOM / 2
-    gap = lambda prior: special.polygamma(1, prior) - excess  # noqa: E731
-    prior = high if gap(high) >= 0 else optimize.brentq(gap, low, high)
-    prior_squares = 2 * np.exp(logs.mean() + special.digamma(prior))
-    return (squares + prior_squares) / (freedom + 2 * prior), (freedom + 2 * prior) * known
+    """The genes' variances and degrees of freedom. A gene with none of its own gets no test."""
+    freedom = np.where(freedom >= 1, freedom, 0)
+    variances = np.divide(squares, freedom, out=np.zeros(len(squares)), where=freedom > 0)
+    variances, total = moderate(variances, freedom, most_gained=_MOST_PRIOR_FREEDOM)
+    known = (freedom > 0) & ~np.isnan(variances)
+    return np.nan_to_num(variances, nan=1.0), total * known

@@ -62,10 +62,13 @@ def _fit_unchanged(
     return line, variance
 
 
-def moderate(variances: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def moderate(
+    variances: np.ndarray, freedom: np.ndarray, most_gained: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Shrink the genes' variances towards each other, and add the degrees of freedom so gained.
 
-    This is the empirical Bayes estimate of Smyth (2004), as in limma.
+    This is the empirical Bayes estimate of Smyth (2004), as in limma. The gain is at most
+    ``most_gained``, or by default what all the genes know together.
     """
     known = (variances > 0) & (freedom > 0)
     if known.sum() < 2:
@@ -74,7 +77,7 @@ def moderate(variances: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np
     levels, counts = np.unique(half, return_counts=True)
     logs = np.log(variances[known]) - special.digamma(half) + np.log(half)
     excess = logs.var(ddof=1) - np.average(special.polygamma(1, levels), weights=counts)
-    most = half.sum()  # all the genes together know no more than this
+    most = half.sum() if most_gained is None else most_gained / 2
     prior_half = most
     if excess > special.polygamma(1, most):
         prior_half = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-4, most)
