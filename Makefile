@@ -23,7 +23,7 @@ demo: $(VENV)/.core ## Find the programmes of the influenza data, and write the 
 	"$(BIN)/factorome" demo --out demo --overwrite
 
 check: $(VENV)/.test $(VENV)/.lint ## The Python linters and the quick tests, for use before each commit
-	@$(MAKE) $(BOTH_CORES) -o tools lint test-python ARGS="-m 'not slow'"
+	@$(MAKE) $(BOTH_CORES) -o tools lint test-python ARGS="-m 'not slow' -n 2 --dist loadfile"
 
 test: $(VENV)/.test $(VENV)/.docs ## Run the Python and R tests; installs R and two browsers if they are missing
 	@echo "Testing Python and R side by side. Each part reports when it ends, within minutes."

@@ -131,10 +131,13 @@ def _moved_to_an_end(centred: np.ndarray, levels: np.ndarray) -> np.ndarray:
     count = max(int(_END_SHARE * len(levels)), _FEWEST_AT_AN_END)
     rising = np.argsort(levels, kind="stable")
     for order in (rising, rising[::-1]):
-        both = centred[:, order[: 2 * count]]
-        shift = np.median(both[:, count:], axis=1, keepdims=True)
-        left = np.square(both - shift @ np.linalg.lstsq(shift, both)[0]).sum(axis=0)
-        moved[order[:count]] = left[:count] > 2 * np.median(left[count:])
+        for start in range(0, len(order) // 2 - count + 1, count):
+            end, both = order[start : start + count], centred[:, order[start : start + 2 * count]]
+            shift = np.median(both[:, count:], axis=1, keepdims=True)
+            left = np.square(both - shift @ np.linalg.lstsq(shift, both)[0]).sum(axis=0)
+            moved[end] = left[:count] > 2 * np.median(left[count:])
+            if moved[end].mean() < 1 / 2:  # otherwise the next genes have become the end
+                break
     return moved
 
 

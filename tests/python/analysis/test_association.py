@@ -231,6 +231,7 @@ def test_continuous_time_is_a_curve(rng):
     assert float(curve["contrast"].split()[0]) == pytest.approx(15, abs=3)
 
 
+@pytest.mark.slow
 def test_a_removed_batch_is_fitted_again(rng):
     samples = pd.DataFrame({"batch": np.arange(24) // 4, "group": rng.choice(["a", "b"], 24)})
     data = AnnData(rng.normal(8, size=(24, 50)), obs=samples.astype(str).rename(index=str))

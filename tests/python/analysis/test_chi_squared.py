@@ -67,6 +67,7 @@ def test_the_rules_with_a_null_find_planted_genes(share):
         assert found[f"{rule}: false"] <= 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gaussian", "arrays", "bulk", "cells"])
 @pytest.mark.parametrize(
     ("samples", "genes", "runs"), [(20, 200, 20), (12, 20_000, 2), (150, 600, 2)]

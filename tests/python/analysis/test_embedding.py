@@ -16,6 +16,7 @@ def fit():
     return fo.pca(svd_problems.labelled(counts), rank=5, resamples=0)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:compatibility_layout")
 def test_cell_types_stay_together_and_the_seed_fixes_the_map(fit):
     coordinates = fo.embed(fit)

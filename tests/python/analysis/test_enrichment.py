@@ -117,6 +117,7 @@ def test_the_long_list_of_the_cerebellum_holds_protein_folding(shared_data):
     assert folding["list_size"] > 300
 
 
+@pytest.mark.slow
 def test_probes_of_one_gene_count_once(fit):
     doubled = np.repeat(fit.loadings.to_numpy(), 2, axis=0)
     probes = fit_of(doubled, [f"p{i}" for i in range(2000)], symbol=np.repeat(GENES, 2))
@@ -127,6 +128,7 @@ def test_probes_of_one_gene_count_once(fit):
         pd.testing.assert_frame_equal(found, fo.enrich(fit, SETS, method=method))
 
 
+@pytest.mark.slow
 def test_each_view_is_tested_against_its_own_genes(fit):
     views, names = np.repeat(["rna", "protein", "peaks"], [1000, 500, 50]), GENES + GENES[:500]
     names += [f"chr1:{i}" for i in range(50)]
@@ -137,6 +139,7 @@ def test_each_view_is_tested_against_its_own_genes(fit):
     assert set(table.query("gene_set == 'first' and padj < 0.01")["view"]) == {"rna", "protein"}
 
 
+@pytest.mark.slow
 def test_fits_of_the_chi_squared_rule():
     data, sets, _ = problems.planted(60, 1500, [50, 30], decoys=20)
     table = fo.enrich(fo.pca(data, rank=5), sets)
@@ -145,6 +148,7 @@ def test_fits_of_the_chi_squared_rule():
     assert set(paired.query("gene_set == 'P1' and padj < 1e-6")["view"]) == {"a", "b"}
 
 
+@pytest.mark.slow
 def test_gsea_is_gseapys_test_and_does_not_depend_on_threads():
     import gseapy
 
@@ -161,6 +165,7 @@ def test_gsea_is_gseapys_test_and_does_not_depend_on_threads():
     assert set(found.loc["second", "genes"].split(";")) == set(direct["Lead_genes"].split(";"))
 
 
+@pytest.mark.slow
 def test_gsea_takes_no_evidence_from_the_order_of_tied_genes():
     loadings = np.zeros((1000, 1))
     loadings[900:960, 0] = np.linspace(1, 2, 60)

@@ -21,6 +21,7 @@ def renamed(fit, **names):
     return fit_of(fit.samples.rename(columns=names), fit.scores.to_numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", ["a * b", "a * u + b", "(a + u + v) ** 2", "a * b * u"])
 def test_terms_agree_with_nested_least_squares_models(fit, formula):
     data = fit.samples.assign(y=fit.scores["F1"])
@@ -42,6 +43,7 @@ def test_slopes_from_a_common_origin_are_not_centred(fit):
     assert fo.associate(fit, "u + u:a")["pvalue"][1] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["cell type", "u + v", "a*b", "CD4-high (%)", "orig.ident", "s", "_1_", "print(1)", "é"]
 )

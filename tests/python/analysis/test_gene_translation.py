@@ -67,6 +67,7 @@ def pca(values):
     return fo.pca(values, rank=2, resamples=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", range(6))
 def test_known_genes_translate_between_all_namings(source):
     columns = [list(column) for column in zip(*KNOWN, strict=True)]
@@ -115,6 +116,7 @@ def test_one_to_one_orthologs_are_one_to_one():
     np.testing.assert_array_equal(table.partner[table.partner[paired]], paired)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("naming", [*(" ".join(naming) for naming in NAMINGS[1:]), "versioned"])
 def test_the_verbs_meet_under_every_naming(names, values, sets, naming):
     other = named(values, names, naming)
@@ -158,6 +160,7 @@ def test_human_and_mouse_are_joined_without_a_table(names, values):
         fo.join_orthologs({"a": unknown, "b": unknown})
 
 
+@pytest.mark.slow
 def test_an_ortholog_table_may_name_genes_otherwise_than_the_data(names, values):
     # The table's own pairs count, even where they are not the bundled ones.
     table = pd.DataFrame(
@@ -211,6 +214,7 @@ def test_versions_are_ignored_in_any_species():
     assert aligned(["SPAC212.11"], ["SPAC212.12"]) == [None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [30, 2_000, 60_000])
 def test_row_numbers_are_not_entrez_ids(size):
     rows = np.arange(1, size + 1)

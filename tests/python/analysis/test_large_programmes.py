@@ -13,6 +13,7 @@ from problems import svd as svd_problems
 from problems.large_programmes import METHODS, fit_by, gene_f1, rising, rising_f1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("counts", [False, True])
 @pytest.mark.parametrize("share", [0.02, 0.15, 0.4])
@@ -20,6 +21,7 @@ def test_a_rising_programme_of_any_size(method, counts, share):
     assert rising_f1(method, share, counts, runs=1) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.02, 0.4])
 @pytest.mark.parametrize("spread", [0, 0.5])
 def test_a_programme_that_the_mean_factor_takes_a_part_of(share, spread):
@@ -36,6 +38,7 @@ def test_missing_values_neither_hide_genes_nor_shrink_their_effects():
     assert np.median(effects / adata.var["rise"][:150]) == pytest.approx(1, abs=0.07)
 
 
+@pytest.mark.slow
 def test_missing_expression_does_not_hide_a_programme_from_multiomics():
     rng = np.random.default_rng(0)
     views = rising(0.02, rng, counts=False, copies=2)
@@ -44,6 +47,7 @@ def test_missing_expression_does_not_hide_a_programme_from_multiomics():
     assert gene_f1(fo.select_genes(fit_by("multiomics", *views)), views[0].var_names[:20]) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["methylation", "accessibility"])
 def test_a_fifth_of_the_sites_of_a_sparse_view(kind):
     rng, classes = np.random.default_rng(0), np.arange(200) % 2
@@ -57,6 +61,7 @@ def test_a_fifth_of_the_sites_of_a_sparse_view(kind):
     assert gene_f1(table, views[kind].var_names[owners < 2]) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("fault", ["depth", "loading", "not detected"])
 def test_noise_with_a_fault_of_whole_samples_gives_no_list(method, fault):
@@ -91,6 +96,7 @@ def test_few_samples_give_students_tails():
     assert np.mean(np.abs(found) > stats.norm.isf(0.001)) == pytest.approx(0.002, abs=0.001)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 def test_moderated_variances_are_limmas():
     rng = np.random.default_rng(0)

@@ -47,6 +47,7 @@ def test_spearman_on_shared_genes_whatever_their_order_case_and_sign():
     assert set(table["n_genes"]) == {200}
 
 
+@pytest.mark.slow
 def test_opposite_non_negative_factors_and_unrelated_ones_do_not_match():
     rng = np.random.default_rng(0)
     loadings = rng.random((300, 1))
@@ -134,6 +135,7 @@ def test_fits_of_different_methods_match():
     assert pairs(table) == [("F1", "F1"), ("F2", "F2")]
 
 
+@pytest.mark.slow
 def test_halves_of_the_influenza_subjects_share_programmes(shared_data):
     adata, sets = fo.datasets.influenza(), problems.blood(shared_data)[1]
     first = adata.obs["subject"].cat.codes.to_numpy() % 2 == 0

@@ -50,6 +50,7 @@ def test_a_sample_scores_the_same_alone_and_in_any_order_of_genes(problem, fit):
     np.testing.assert_allclose(fo.project(fit, alone), fo.project(fit, table)[5:6], atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["sparse", "backed", "backed sparse", "dask", "layer"])
 def test_every_storage_gives_the_same_scores(problem, plier_fit, form, tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 5000)

@@ -74,6 +74,7 @@ def test_a_mean_skips_nan_and_a_sum_keeps_it(cells, form, tmp_path):
     assert np.argwhere(np.isnan(fo.pseudobulk(stored, BY).X)).tolist() == [[0, 2]]
 
 
+@pytest.mark.slow
 def test_unsorted_indices_and_duplicate_genes_give_the_same_sums(cells):
     expected = by_pandas(cells, "sum").to_numpy(copy=True)
     flipped = sparse.csr_matrix(cells.X[:, ::-1], dtype=np.float32)

@@ -47,6 +47,7 @@ def preserved(fit, data, loadings, **options):
     return table.at[factor_of(fit, loadings), "preserved"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("global_sd", [0, 2])
 def test_only_the_programme_that_the_other_cohort_has_is_preserved(fit, global_sd):
     others = [cohort(seed, [SHARED], global_sd=global_sd) for seed in range(1, 21)]
@@ -55,6 +56,7 @@ def test_only_the_programme_that_the_other_cohort_has_is_preserved(fit, global_s
     assert sum(preserved(fit, other, OWN, **options) for other in others) <= 1
 
 
+@pytest.mark.slow
 def test_shuffled_genes_and_changed_signs_are_not_preserved(fit):
     other, rng = cohort(1, [SHARED, OWN]), np.random.default_rng(0)
     shuffled = (other.set_axis(rng.permutation(GENES), axis=1) for _ in range(20))
@@ -62,6 +64,7 @@ def test_shuffled_genes_and_changed_signs_are_not_preserved(fit):
     assert not preserved(fit, cohort(1, [np.abs(SHARED)]), SHARED)
 
 
+@pytest.mark.slow
 def test_p_values_of_random_lists_are_uniform_and_coherence_is_the_mean_correlation():
     data, rng = cohort(2, [SHARED], global_sd=1), np.random.default_rng(0)
     lists = {f"L{i}": list(rng.choice(GENES, 15, replace=False)) for i in range(300)}

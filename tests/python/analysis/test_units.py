@@ -22,6 +22,7 @@ def level(samples, scores, covariate):
     return fo.associate(fit_of(pd.DataFrame(samples), scores), covariate)["level"].iloc[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("covariates", [["disease", "drug"], "disease * drug"])
 @pytest.mark.parametrize(("mice", "each"), [(6, (150, 150)), (4, (40, 200)), (8, (4, 12))])
 def test_cells_of_mice_without_an_effect_are_calibrated(rng, covariates, mice, each):

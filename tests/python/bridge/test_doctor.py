@@ -14,6 +14,7 @@ from factorome.bridge import requirements
 from factorome.doctor import diagnose
 
 
+@pytest.mark.slow
 def test_a_sound_install_passes():
     report = diagnose()
     assert report.ok, report

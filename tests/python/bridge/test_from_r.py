@@ -31,6 +31,7 @@ def r():
     return rinterface.evalr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code", ["counts", "as.data.frame(counts)", "Matrix::Matrix(counts, sparse = TRUE)"]
 )
@@ -42,6 +43,7 @@ def test_plain_values_and_names(r, code):
     assert list(data.obs_names) == ["x", "y", "z"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [
@@ -66,6 +68,7 @@ def test_the_result_does_not_share_memory_with_r(r):
     assert r("sum(counts)")[0] == COUNTS.sum()
 
 
+@pytest.mark.slow
 def test_a_saved_deseq_data_set_gives_its_vst_or_its_counts(r, shared_data):
     path = shared_data / "files" / "dds.rds"
     data = fo.read(path)

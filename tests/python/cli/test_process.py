@@ -43,12 +43,14 @@ def test_help_loads_nothing_heavy(arguments):
     assert not modules & HEAVY
 
 
+@pytest.mark.slow
 def test_reading_a_fit_loads_no_solver_and_no_plotting(fitted):
     modules = imported(MAIN, "select", fitted)
     assert "h5py" in modules
     assert not modules & {"anndata", "gseapy", "matplotlib", "numba", "scipy.stats", "sklearn"}
 
 
+@pytest.mark.slow
 def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
     site = tmp_path / "site"
     shutil.copytree(
@@ -77,6 +79,7 @@ print(fo.__path__[0], len(compilations.buffer), fit.info["loss"], sep="\\n")
     assert sorted(site.rglob("*")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_long_search_cleanly(study, tmp_path, stop):
     search = [

@@ -147,6 +147,7 @@ def test_cells_of_several_species_are_pooled_and_joined(shell, data, sheet):
     )
 
 
+@pytest.mark.slow
 def test_one_command_tells_conserved_from_species_specific_programmes(shell):
     data = fo.datasets.simulate(n_genes=1000, n_shared=2, n_specific=3)
     species = list(data.obs["species"].unique())

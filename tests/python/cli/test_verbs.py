@@ -71,6 +71,7 @@ def test_annotate_writes_a_copy(shell, fitted, fit):
     assert "X_cp" not in fo.read("counts.h5ad").obsm
 
 
+@pytest.mark.slow
 def test_show_report_and_plot(shell, refusal, fitted, fit):
     assert shell(f"show {fitted}").out == f"{fit}\n"
     shell(f"report {fitted} --title 'Heat stress' --gene-sets sets.gmt")
@@ -111,11 +112,15 @@ COMMANDS = get_command(build_app()).commands
 @pytest.mark.parametrize(
     ("command", "functions"),
     [
-        ("run", "sparse_cp pca hosvd cross_svd multiomics plier read Preprocess"),
+        ("run", "programmes sparse_cp pca hosvd cross_svd multiomics plier read Preprocess"),
         ("run", "join_orthologs pseudobulk"),
         ("tune", "tune_cp"),
         ("select", "select_genes"),
         ("associate", "associate"),
+        ("contrasts", "contrasts"),
+        ("preservation", "preservation"),
+        ("transfer", "transfer"),
+        ("translate", "translate_genes"),
         ("enrich", "enrich"),
         ("project", "project"),
         ("match", "match_factors"),
@@ -129,7 +134,8 @@ def test_every_option_of_the_library_has_a_flag_with_no_default(command, functio
     defaults = {option.name: option.default for option in COMMANDS[command].params}
     for name in functions.split():
         parameters = inspect.signature(getattr(fo, name)).parameters.values()
-        options = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY} - {"preprocess"}
+        options = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
+        options -= {"preprocess", "library"}  # the shell makes these from other flags
         assert options <= set(defaults), name
         assert {defaults[option] for option in options} <= {None, False}, name
 

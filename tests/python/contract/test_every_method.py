@@ -172,6 +172,7 @@ def test_project_scores_a_sample_alike_alone_or_in_a_batch(case):
     assert (scores.corrwith(own) > 0.95).all()
 
 
+@pytest.mark.slow
 def test_a_transfer_keeps_the_genes_and_takes_every_verb(case, tmp_path):
     if case.fit.views:
         with pytest.raises(fo.InputError, match="fit again, or use PCA"):
@@ -230,6 +231,7 @@ def test_a_saved_fit_comes_back_the_same(case, tmp_path):
     assert_same(fo.load(tmp_path / "fit.h5ad"), case.fit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", fo.pl.PLOTS)
 def test_plot(case, name):
     fit = case.fit
@@ -349,6 +351,7 @@ def assert_drawn(panel, ax):
         )
 
 
+@pytest.mark.slow
 def test_report(case, tmp_path):
     fit = case.fit
     options = {"gene_sets": case.sets, "data": case.data, "unit": unit_of(fit)}

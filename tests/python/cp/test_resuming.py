@@ -49,6 +49,7 @@ def wait_for_trials(path, count):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_result_of_threads_and_gets_the_data_once(small, client, monkeypatch):
     expected = fo.sparse_cp(small, MODES)
     sent, register = [], client.register_plugin
@@ -80,6 +81,7 @@ def test_one_thread_in_all_is_enough_even_if_it_comes_late(small, queued, caplog
     assert ("no workers yet" in caplog.text) == queued
 
 
+@pytest.mark.slow
 def test_the_search_survives_the_loss_of_a_worker(small, client, tmp_path):
     path, undisturbed, at_death = tmp_path / "search.jsonl", tmp_path / "threads.jsonl", []
     victim = next(iter(client.run(os.getpid).values()))
@@ -97,6 +99,7 @@ def test_the_search_survives_the_loss_of_a_worker(small, client, tmp_path):
     assert at_death[0] < finished(path) == finished(undisturbed)
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_and_refits_nothing(small, client, tmp_path, local_trials):
     path = tmp_path / "search.jsonl"
     small.write_h5ad(tmp_path / "data.h5ad")

@@ -115,6 +115,7 @@ def test_default_starts_beat_barnacle_on_influenza():
     assert fit.info["loss"] < 669_421.6
 
 
+@pytest.mark.slow
 def test_the_result_depends_on_the_seed_and_not_on_threads(small):
     one, two, other = (
         fo.sparse_cp(small, ["subject", "hour"], rng=rng, n_jobs=jobs)
@@ -126,6 +127,7 @@ def test_the_result_depends_on_the_seed_and_not_on_threads(small):
     assert not one.tables["tuning"].equals(other.tables["tuning"])
 
 
+@pytest.mark.slow
 def test_the_process_that_compiles_gets_the_same_numbers_as_later_ones(tmp_path):
     script = (
         "import factorome as fo; "

@@ -42,6 +42,7 @@ def test_sparsity_rule(errors, fms, expected):
     assert choose_sparsity(scores(errors), scores(fms)) == expected
 
 
+@pytest.mark.slow
 def test_the_choice_does_not_follow_the_end_of_the_grid(plant):
     tensor, _ = plant((1000, 20, 4), 4, seed=0)
     short, long = (
@@ -62,6 +63,7 @@ def test_a_grid_that_ends_too_soon_is_not_called_an_optimum(plant):
     assert "no optimum" in tuning.reason
 
 
+@pytest.mark.slow
 def test_sparse_cp_tunes_only_what_is_left_out(small):
     modes = ["subject", "hour"]
     tuning, fit = fo.tune_cp(small, modes), fo.sparse_cp(small, modes, resamples=0)
@@ -87,6 +89,7 @@ def test_stratify_must_be_constant_within_the_split_mode(small):
         fo.tune_cp(small, ["subject", "hour"], stratify="hour")
 
 
+@pytest.mark.slow
 def test_programmes_that_only_a_penalty_shows_raise_the_rank():
     data = fo.datasets.simulate(n_species=1, rng=2)  # six programmes in 10 colonies x 4 times
     tuning = fo.tune_cp(data, ["colony", "time"], sparsities=2)

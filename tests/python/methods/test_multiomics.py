@@ -133,6 +133,7 @@ def test_mudata(views, fit):
     assert list(found.samples) == ["cell_type", "batch"]
 
 
+@pytest.mark.slow
 def test_backed_and_dask_views_give_the_result_in_memory(views, tmp_path, monkeypatch):
     views = {**views, "rna": views["rna"][3:].copy()}
     expected = fo.multiomics(views, rank=3)

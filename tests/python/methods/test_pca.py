@@ -49,11 +49,13 @@ def test_it_is_the_svd_of_the_standardised_samples():
     assert list(fit.factors["label"]) == ["mean expression", "", "", ""]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shift", "published"), [(2, 0.895), (1, 0.526)])
 def test_the_papers_synthetic_accuracy(shift, published):
     assert svd_accuracy.paper_accuracy(shift, runs=150) == pytest.approx(published, abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_170_hsmm_genes(shared_data, tmp_path):
     fit = fo.pca(svd_problems.hsmm(tmp_path), rank=2, preprocess=RECIPE, resamples=0)
     genes = fo.select_genes(fit, ["F1", "F2"], sigma="sd").query("selected").set_index("gene")
@@ -63,6 +65,7 @@ def test_the_170_hsmm_genes(shared_data, tmp_path):
     np.testing.assert_allclose(genes["padj"][expected.index], expected["padj"], 1e-3, 1e-300)
 
 
+@pytest.mark.slow
 def test_pbmc_markers_by_cell_type(shared_data):
     folder = shared_data / "pbmc3k"
     adata = anndata.AnnData(
@@ -133,6 +136,7 @@ def narrow_only(toarray):
     return checked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gram", [True, False])
 @pytest.mark.parametrize("store", ["csr", "float32"])
 def test_a_backed_file_gives_the_result_in_memory(

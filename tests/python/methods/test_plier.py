@@ -155,6 +155,7 @@ def test_a_saved_fit_serves_every_verb(problem, fit, tmp_path):
         pd.testing.assert_frame_equal(verb(loaded), verb(fit))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_samples", "n_genes"), [(30, 800), (600, 300)])
 def test_noise_gives_no_labels_and_no_markers_even_with_repeated_sets(n_samples, n_genes):
     labelled = marked = 0
@@ -203,12 +204,14 @@ def test_defaults_agree_with_plier_and_with_measured_cell_fractions(blood_fits, 
     )
 
 
+@pytest.mark.slow
 def test_a_shuffled_prior_labels_nothing(blood):
     data, sets = blood
     fits = (fo.plier(data, problems.shuffled(sets, i), rng=i, max_iter=40) for i in range(60))
     assert sum(any(fit.factors["label"]) for fit in fits) <= 6
 
 
+@pytest.mark.slow
 def test_ten_thousand_random_sets_do_little_harm(blood, blood_fits, shared_data):
     data, sets = blood
     noise = problems.random_sets(data.columns, 10_000, blood_fits[0].support["prior"]["size"], 0)

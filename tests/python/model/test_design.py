@@ -43,6 +43,7 @@ def centred_within(data, modes, **options):
 DONORS = [f"p{i}" for i in range(10)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Nothing in these data is reproducible")
 @pytest.mark.parametrize(
     ("name", "modes", "preprocess"),

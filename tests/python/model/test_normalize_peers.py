@@ -5,6 +5,7 @@ import subprocess
 import anndata as ad
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.io import mmread
 
 import factorome as fo
@@ -46,6 +47,7 @@ def correlation(a, b):
     return np.corrcoef(a.to_numpy().ravel(), b[a.columns].to_numpy().ravel())[0, 1]
 
 
+@pytest.mark.slow
 def test_vst_follows_deseq2(shared_data, tmp_path):
     theirs = from_r(VST, shared_data / "fission", tmp_path)
     values = ours(pd.read_csv(shared_data / "fission/counts.csv.gz", index_col=0).T, "vst")
@@ -55,6 +57,7 @@ def test_vst_follows_deseq2(shared_data, tmp_path):
     assert abs((values - theirs[values.columns]).to_numpy().mean()) < 0.1
 
 
+@pytest.mark.slow
 def test_pearson_residuals_follow_sctransform(shared_data, tmp_path):
     theirs = from_r(RESIDUALS, shared_data / "pbmc3k", tmp_path)
     data = ad.AnnData(mmread(shared_data / "pbmc3k/matrix.mtx.gz", spmatrix=False).T.tocsr())

@@ -44,6 +44,7 @@ def test_the_seed_changes_only_the_stability_and_threads_change_nothing(data, fi
     pd.testing.assert_frame_equal(fo.programmes(data, MODES, n_jobs=1).factors, fit.factors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["sparse", "backed"])
 def test_sparse_and_backed_data_give_the_dense_result(data, fit, storage, tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 30_000)
