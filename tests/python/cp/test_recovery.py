@@ -28,6 +28,7 @@ def gene_f1(fit, truth, pairs):
     return scores.mean()
 
 
+@pytest.mark.slow
 def test_planted_tensors_with_as_much_noise_as_signal(plant, fms):
     misses, matches, f1 = [], [], []
     for seed, rank in enumerate([5, 6, 7, 8, 9, 10, 11, 12, 5, 12]):
@@ -43,6 +44,7 @@ def test_planted_tensors_with_as_much_noise_as_signal(plant, fms):
     assert np.mean(f1) >= 0.9
 
 
+@pytest.mark.slow
 def test_a_fifth_of_the_samples_absent(plant, fms):
     matches = []
     for seed, rank in enumerate([5, 8, 12]):
@@ -56,6 +58,7 @@ def test_a_fifth_of_the_samples_absent(plant, fms):
     assert np.mean(matches) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", ["gaussian", "counts", "replicates"])
 def test_noise_gives_no_factor(kind, seed):
@@ -105,6 +108,7 @@ def test_noise_gives_no_gene_at_a_forced_rank(shape, sparsity):
     assert fit.factors["unstable"].all()
 
 
+@pytest.mark.slow
 def test_influenza_has_a_stable_interferon_programme():
     fit = fo.sparse_cp(fo.datasets.influenza(), ["subject", "hour"])
     factor = fit.loadings.loc[INTERFERON].mean().idxmax()
@@ -226,6 +230,7 @@ def test_a_degenerate_pair_is_flagged_as_cancelling():
     assert not fo.sparse_cp(tensor, rank=1, **options).factors["cancelling"].any()
 
 
+@pytest.mark.slow
 def test_cell_type_markers_stay_out_of_a_donor_programme():
     rng = np.random.default_rng(0)
     donor, kind = np.divmod(np.arange(64), 4)
