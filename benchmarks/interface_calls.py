@@ -88,6 +88,12 @@ CALLS = [
         "join-orthologs sp1.h5ad sp2.h5ad sp3.h5ad --orthologs orthologs.tsv --out out.h5ad",
     ),
     Call(
+        "programmes",
+        "found = fo.programmes(data, modes)",
+        "found <- calculateProgrammes(data, modes, seed = 0)",
+        f"run {_TENSOR} --method programmes --out found",
+    ),
+    Call(
         "tune_cp",
         "search = fo.tune_cp(data, modes, ranks=[3, 6, 9], splits=3)",
         "search <- tuneSparseCP(data, modes, ranks = c(3, 6, 9), splits = 3, seed = 0)",
@@ -134,6 +140,24 @@ CALLS = [
     Call("select_genes", "fo.select_genes(fit)", "selectGenes(fit)", "select fit --all"),
     Call("associate", "fo.associate(fit)", "associateFactors(fit)", "associate fit"),
     Call(
+        "contrasts",
+        'fo.contrasts(found, "time")',
+        'contrastFactors(found, "time")',
+        "contrasts found --covariate time",
+    ),
+    Call(
+        "preservation",
+        "fo.preservation(found, data)",
+        "testPreservation(found, data, seed = 0)",
+        "preservation found counts.h5ad",
+    ),
+    Call(
+        "transfer",
+        "fo.transfer(found, data)",
+        "transferFactors(found, data)",
+        "transfer found counts.h5ad --out out",
+    ),
+    Call(
         "enrich",
         "fo.enrich(fit, sets)",
         "enrichFactors(fit, sets)",
@@ -162,6 +186,8 @@ _PLOTS = [
     ("factor", "plotFactor", "fit"),
     ("scores", "plotFactorScores", "fit"),
     ("heatmap", "plotFactorHeatmap", "fit", ", data=data", ", data", " --data counts.h5ad"),
+    ("courses", "plotFactorCourses", "found"),
+    ("top_genes", "plotTopGenes", "found"),
     ("variance", "plotVariance", "fit"),
     ("stability", "plotStability", "fit"),
     ("shares", "plotShares", "fit"),

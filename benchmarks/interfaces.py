@@ -22,7 +22,7 @@ FIRST_FITS = {
     **{
         call.name: call.python
         for call in CALLS
-        if call.name in ("pca", "hosvd", "cross_svd", "multiomics", "plier")
+        if call.name in ("programmes", "pca", "hosvd", "cross_svd", "multiomics", "plier")
     },
 }
 THREADS = 2
