@@ -174,7 +174,7 @@ for (method in names(fitters)) {
         writeReport(fit, path, sets, unit = unit, data = data)
         page <- readLines(path, encoding = "UTF-8")
         expect_identical(sum(grepl("class=\"card factor", page)), rank)
-        expect_identical(sum(grepl("label=\"Expression\"", page)), rank)
+        expect_identical(sum(grepl("F[0-9]+: expression\"", page)), rank)
         expect_match(page, fitInfo(fit)$title, fixed = TRUE, all = FALSE)
     })
 }
