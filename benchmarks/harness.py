@@ -17,6 +17,7 @@ Peers import this module and the suite's in their own environments, so this one 
 standard library, and a suite imports factorome inside its functions.
 """
 
+import ctypes
 import json
 import math
 import os
@@ -86,6 +87,8 @@ class Clock:
         self.before = self.peak = 0.0
 
     def __enter__(self) -> None:
+        with suppress(AttributeError):  # or what the set-up freed would be reused uncounted
+            ctypes.CDLL(None).malloc_trim(0)
         with suppress(OSError):  # Linux alone can forget the peak of the set-up
             Path("/proc/self/clear_refs").write_text("5")
         self.before = self.before or _peak_mb()
