@@ -79,10 +79,6 @@ class Membership:
         columns = np.arange(len(self.sets))[keep]
         return Membership(self.matrix[:, columns], self.genes, self.sets[columns])
 
-    def keep_genes(self, keep: np.ndarray) -> "Membership":
-        """Restrict to the genes that a mask picks."""
-        return Membership(self.matrix[np.flatnonzero(keep)], self.genes[keep], self.sets)
-
     def members(self, position: int) -> np.ndarray:
         """The positions of one set's genes."""
         return self.matrix.indices[self.matrix.indptr[position] : self.matrix.indptr[position + 1]]

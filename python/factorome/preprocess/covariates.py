@@ -11,6 +11,7 @@ from scipy import sparse
 from factorome.model.columns import is_quantity, ordered_levels, sample_column
 from factorome.model.errors import InputError, name_some
 from factorome.model.mentions import Setting
+from factorome.numerics.stats.anova import indicators
 
 Term = Mapping[str, Any]
 
@@ -89,10 +90,7 @@ def term_columns(samples: pd.DataFrame, term: Term, role: str) -> sparse.csr_arr
 
 def _indicators(samples: pd.DataFrame, term: Term | None, role: str) -> sparse.csr_array:
     levels = 1 if term is None else len(term["levels"])
-    codes = group_codes(samples, term, role)
-    return sparse.csr_array(
-        (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), shape=(len(codes), levels)
-    )
+    return indicators(group_codes(samples, term, role), levels)
 
 
 def removed_offsets(samples: pd.DataFrame, record: Mapping[str, Any]) -> np.ndarray:

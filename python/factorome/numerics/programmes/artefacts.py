@@ -4,7 +4,8 @@ import numpy as np
 import scipy.linalg
 
 from factorome.numerics.programmes.fit import Solution
-from factorome.numerics.programmes.weighted import robust_sd, unit_rows
+from factorome.numerics.programmes.weighted import robust_sd
+from factorome.numerics.validation.match import unit_rows
 
 _LEVEL_BINS = 20
 _GENES_PER_BIN = 25

@@ -9,7 +9,8 @@ from scipy import special
 
 from factorome.numerics.programmes.rank import floored
 from factorome.numerics.programmes.study import Study
-from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
+from factorome.numerics.programmes.weighted import Components, Weighted
+from factorome.numerics.validation.match import unit_rows
 
 _LEAST_NOISE = 1e-6  # of a gene's variance
 _NOISIEST = 100

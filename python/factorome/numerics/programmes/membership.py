@@ -12,7 +12,8 @@ import numpy as np
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES
 from factorome.numerics.programmes.regression import Regression
-from factorome.numerics.programmes.weighted import robust_sd, unit_rows
+from factorome.numerics.programmes.weighted import robust_sd
+from factorome.numerics.validation.match import unit_rows
 
 _ALIKE = 0.5  # a correlation of profiles
 _SOMEWHAT_ALIKE = 0.3

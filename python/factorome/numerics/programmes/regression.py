@@ -6,8 +6,9 @@ import numpy as np
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES, local_fdr
 from factorome.numerics.programmes.rank import floored
-from factorome.numerics.programmes.weighted import Components, Weighted, unit_rows
+from factorome.numerics.programmes.weighted import Components, Weighted
 from factorome.numerics.stats.unchanged import moderate
+from factorome.numerics.validation.match import unit_rows
 
 _MOST_LEVERAGE = 0.9
 _MOST_PRIOR_FREEDOM = 20

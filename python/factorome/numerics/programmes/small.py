@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES
-from factorome.numerics.programmes.weighted import Weighted, fixed_generator, unit_rows
+from factorome.numerics.programmes.weighted import Weighted, fixed_generator
+from factorome.numerics.validation.match import unit_rows
 
 _CANDIDATES = 2000
 _NEIGHBOURS = 7

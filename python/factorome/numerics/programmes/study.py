@@ -9,7 +9,8 @@ from scipy import special
 
 from factorome.numerics.matrix import products
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, scale_rows, with_data
-from factorome.numerics.programmes.weighted import Components, Weighted, kept, unit_rows
+from factorome.numerics.programmes.weighted import Components, Weighted, kept
+from factorome.numerics.validation.match import unit_rows
 
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.05, 0.95
 

@@ -169,12 +169,6 @@ def fixed_generator() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    """Rows of length 1, but for rows of zeros."""
-    lengths = np.linalg.norm(matrix, axis=-1, keepdims=True)
-    return matrix / np.where(lengths > 0, lengths, 1)
-
-
 def robust_sd(deviations: np.ndarray) -> np.ndarray:
     """Each column's SD about zero, from its median size."""
     return 1.4826 * np.median(np.abs(deviations), axis=0)

@@ -39,10 +39,10 @@ class FTest:
         return FTest(*(np.where(chosen, getattr(other, n), getattr(self, n)) for n in names))
 
 
-def indicators(codes: np.ndarray) -> sparse.csr_array:
-    """Rows x levels, with a 1 at each row's code."""
-    rows = len(codes)
-    return sparse.csr_array((np.ones(rows), codes, np.arange(rows + 1)), (rows, codes.max() + 1))
+def indicators(codes: np.ndarray, levels: int | None = None) -> sparse.csr_array:
+    """Rows x levels, with a 1 at each row's code. By default the last level is the largest code."""
+    rows, levels = len(codes), codes.max() + 1 if levels is None else levels
+    return sparse.csr_array((np.ones(rows), codes, np.arange(rows + 1)), (rows, levels))
 
 
 def averager(codes: np.ndarray) -> sparse.csr_array:
