@@ -14,7 +14,10 @@
         list(unname(arguments[!named]), arguments[named]),
         store = .chunkedStore(call)
     )
-    reply <- call$run(request, .console, interactive() || isatty(stderr()))
+    reply <- call$run(
+        request, .console, interactive() || isatty(stderr()),
+        !isFALSE(getOption("factorome.progress"))
+    )
     .deliver(.unpack(reticulate::py_to_r(reply)))
 }
 

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from factorome.model.errors import InputError as InputError
     from factorome.model.factorization import Factorization as Factorization
     from factorome.model.tuning import Tuning as Tuning
+    from factorome.numerics.parallel.progress import show_progress as show_progress
     from factorome.preprocess.prepare import Preprocess as Preprocess
     from factorome.reporting.page import report as report
 

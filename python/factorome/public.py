@@ -46,6 +46,7 @@ PUBLIC_NAMES = METHODS | {
     "residuals": PublicName("analysis.residuals", "residuals", "residuals"),
     "save": PublicName("io.fit.file", "saveFactorization", "run"),
     "select_genes": PublicName("analysis.selection.select", "selectGenes", "select"),
+    "show_progress": PublicName("numerics.parallel.progress"),
     "transfer": PublicName("analysis.transfer", "transferFactors", "transfer"),
     "translate_genes": PublicName("genes.translation", "translateGenes", "translate"),
     "tune_cp": PublicName("methods.cp.tune", "tuneSparseCP", "tune"),

@@ -49,7 +49,7 @@ test_that("a long search shows progress, stops when asked and leaves nothing", {
     })
     withr::defer(session$kill())
     showsProgress <- function() {
-        any(grepl("%|", readLines(log, warn = FALSE), fixed = TRUE))
+        any(grepl("% after", readLines(log, warn = FALSE), fixed = TRUE))
     }
     patience <- Sys.time() + 180
     while (session$is_alive() && !showsProgress() && Sys.time() < patience) {
@@ -61,4 +61,19 @@ test_that("a long search shows progress, stops when asked and leaves nothing", {
     session$wait(60000)
     expect_identical(session$get_result(), list("interrupted", "still working"))
     expect_false(any(vapply(children, ps::ps_is_running, NA)))
+})
+
+test_that("an option switches progress off", {
+    .bridge()
+    progress <- reticulate::import("factorome.numerics.parallel.progress")
+    usual <- progress$`_SILENT_SECONDS`
+    withr::defer(progress$`_SILENT_SECONDS` <- usual)
+    progress$`_SILENT_SECONDS` <- 0
+    values <- matrix(rnorm(600), 100)
+    shown <- function() {
+        capture.output(fit <- calculatePCAFE(values, rank = 1), type = "message")
+    }
+    expect_match(shown(), "PCA: ", all = FALSE)
+    withr::local_options(factorome.progress = FALSE)
+    expect_length(shown(), 0L)
 })

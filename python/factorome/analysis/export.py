@@ -15,6 +15,7 @@ from factorome.io.export import fit_tables, write_table
 from factorome.model.errors import FactoromeWarning, InputError, name_some
 from factorome.model.factorization import TABLES, Factorization
 from factorome.model.mentions import Option, Setting
+from factorome.numerics.parallel.progress import one_bar
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ TABLE_NAMES = (
 TableMaker = Callable[[], pd.DataFrame | None]
 
 
+@one_bar("Export")
 def export(
     fit: Factorization,
     folder: str | os.PathLike[str],

@@ -19,7 +19,8 @@ from factorome.model.mentions import Function, Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.matrix.blocks import Block
 from factorome.numerics.matrix.moments import profile
-from factorome.numerics.parallel.threads import run_tasks
+from factorome.numerics.parallel.progress import one_bar, progress
+from factorome.numerics.parallel.threads import stream_tasks
 from factorome.numerics.stats.fdr import benjamini_hochberg
 from factorome.numerics.stats.preservation import Evidence, list_evidence
 from factorome.preprocess.baselines import with_baselines
@@ -31,6 +32,7 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
 _FEWEST_MEMBERS, _FEWEST_OTHERS = 2, 50
 
 
+@one_bar("Preservation")
 def preservation(
     fit: Factorization | Mapping[str, Any],
     data: Any,
@@ -107,7 +109,11 @@ def preservation(
             profiles, traits, rows[place][shared], weights, permutations, generator
         )
 
-    found = run_tasks(test, range(len(lists)), n_jobs=n_jobs)
+    found = []
+    with progress(len(lists), "factors", share=0.9) as bar:
+        for one in stream_tasks(test, range(len(lists)), n_jobs=n_jobs):
+            found.append(one)
+            bar.update()
     evidence = pd.DataFrame(found, columns=list(Evidence._fields), dtype=float)
     padj = benjamini_hochberg(evidence["pvalue"])
     return pd.DataFrame(

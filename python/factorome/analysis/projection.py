@@ -14,6 +14,7 @@ from factorome.model.expression import UNREAD_KEY, Expression, as_expression
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option, Setting
 from factorome.numerics.matrix.least_squares import sample_scores
+from factorome.numerics.parallel.progress import one_bar
 from factorome.preprocess.absent_genes import standardised_over_all
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare, replay
 
@@ -21,6 +22,7 @@ FEWEST_TO_RESCALE = 3
 _ONE_GROUP = "factorome_cohort"
 
 
+@one_bar("Projection")
 def project(
     fit: Factorization,
     data: Any,

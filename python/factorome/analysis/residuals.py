@@ -8,8 +8,10 @@ from factorome.analysis.projection import prepared_as_in
 from factorome.model.errors import InputError, name_some
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Function, Option
+from factorome.numerics.parallel.progress import one_bar
 
 
+@one_bar("Residuals")
 def residuals(fit: Factorization, data: Any, *, layer: str | None = None) -> pd.DataFrame:
     """The preprocessed data less ``fit.fitted()``.
 

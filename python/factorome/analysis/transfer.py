@@ -16,9 +16,11 @@ from factorome.model.errors import InputError
 from factorome.model.factorization import MODEL_SCORES, Factorization, rests_on_one_sample
 from factorome.model.mentions import Setting
 from factorome.numerics.matrix.products import total_squares
+from factorome.numerics.parallel.progress import one_bar
 from factorome.preprocess.prepare import Prepared
 
 
+@one_bar("Transfer")
 def transfer(
     fit: Factorization,
     data: Any,

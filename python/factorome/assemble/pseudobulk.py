@@ -17,6 +17,7 @@ from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
 from factorome.model.value_scale import refuse_mixed_scales
 from factorome.numerics.matrix.group_sums import group_sums
+from factorome.numerics.parallel.progress import one_bar
 from factorome.preprocess.given_sizes import GIVEN
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@one_bar("Pseudobulk")
 def pseudobulk(
     data: Any,
     by: str | Sequence[str],

@@ -42,7 +42,9 @@ class Call:
         """Take the next piece of a long vector."""
         self._buffers[key] += piece
 
-    def run(self, request: Node, write: Callable[[str], None], terminal: bool) -> dict[str, Any]:
+    def run(
+        self, request: Node, write: Callable[[str], None], terminal: bool, progress: bool = True
+    ) -> dict[str, Any]:
         """Run the function and return the packed reply, whatever happens.
 
         Parameters
@@ -53,7 +55,10 @@ class Call:
             Shows text in R's console.
         terminal
             Whether a person is watching that console.
+        progress
+            Whether to show progress there.
         """
+        factorome.show_progress(progress)
         with (
             warnings.catch_warnings(record=True) as caught,
             redirect_stderr(_Console(write, terminal)),

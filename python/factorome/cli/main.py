@@ -45,8 +45,10 @@ def _before_any_command(
         bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
     debug: Annotated[bool, Option("--debug", help="Show the traceback of an error.")] = False,
+    progress: Annotated[bool, Option(help="Show how far a long command has come.")] = True,
 ) -> None:
     """Find gene programmes in expression data without labels. Start with: factorome demo"""
+    fo.show_progress(progress)
 
 
 def build_app() -> Typer:

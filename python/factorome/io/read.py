@@ -24,6 +24,7 @@ from factorome.io.tables.sample_table import SampleTable, TableSource, attach_sa
 from factorome.io.tables.text import existing_path
 from factorome.model.errors import InputError, whole_number
 from factorome.model.mentions import Option
+from factorome.numerics.parallel.progress import one_bar
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -34,6 +35,7 @@ _TABLE_OPTIONS = (*_COLUMN_OPTIONS, "separator", "sheet")
 logger = logging.getLogger(__name__)
 
 
+@one_bar("Reading")
 def read(
     path: str | PathLike[str],
     *,

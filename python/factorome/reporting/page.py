@@ -11,7 +11,7 @@ from typing import Any
 from factorome.io.atomic import atomic_path
 from factorome.model.errors import InputError
 from factorome.model.factorization import Factorization
-from factorome.numerics.parallel.threads import progress
+from factorome.numerics.parallel.progress import one_bar, progress
 from factorome.plotting.panels.expression import GeneValues, gene_values
 from factorome.plotting.panels.panel import SIGNIFICANT, checked_fit
 from factorome.reporting import sections
@@ -27,6 +27,7 @@ _TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPTS = ("report.js", "search.js", "save.js")
 
 
+@one_bar("Report")
 def report(
     fit: Factorization,
     path: str | os.PathLike[str],
@@ -108,7 +109,7 @@ def report(
 
 def _content(found: Findings, values: GeneValues | None) -> dict[str, Any]:
     fit, factors = found.fit, []
-    with progress(fit.rank, "Report") as bar:
+    with progress(fit.rank, "factors", share=0.9) as bar:
         for name in sections.reading_order(found):
             factors.append(factor_section(found, name, values))
             bar.update()

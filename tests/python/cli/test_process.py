@@ -99,7 +99,7 @@ def test_a_signal_ends_a_long_search_cleanly(study, tmp_path, stop):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # off in background jobs
     ) as process:
         try:
-            next(line for line in process.stderr if "%|" in line)  # the progress bar
+            next(line for line in process.stderr if "% after" in line)  # progress
             process.send_signal(stop)
             rest = process.communicate(timeout=60)[1]
         finally:

@@ -15,6 +15,7 @@ from factorome.io.formats.gene_set_files import read_gene_sets
 from factorome.model.errors import InputError, name_some, warn, whole_number
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Option
+from factorome.numerics.parallel.progress import one_bar
 
 _COLUMNS = {
     "factor": str,
@@ -33,6 +34,7 @@ _COLUMNS = {
 }
 
 
+@one_bar("Enrichment")
 def enrich(
     fit: Factorization,
     gene_sets: Any = None,

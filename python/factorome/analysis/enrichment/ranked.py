@@ -8,7 +8,8 @@ import pandas as pd
 from factorome.bridge.requirements import require
 from factorome.genes.sets import Membership
 from factorome.model.seeds import as_seed
-from factorome.numerics.parallel.threads import progress, thread_count
+from factorome.numerics.parallel.progress import progress
+from factorome.numerics.parallel.threads import thread_count
 from factorome.numerics.stats.fdr import benjamini_hochberg
 
 SMALLEST_PVALUE = 1e-10
@@ -22,7 +23,7 @@ def ranked_enrichment(
     seed = as_seed(rng)
     library = library.keep_sets(library.sizes < len(loadings))
     tables = []
-    with progress(len(factors), "GSEA") as bar:
+    with progress(len(factors), "GSEA of factors", share=0.9) as bar:
         for factor, column in zip(factors, loadings.T, strict=True):
             if np.ptp(column) > 0 and len(library.sets):
                 tables.append(_test(library, column, seed, n_jobs).assign(factor=factor))

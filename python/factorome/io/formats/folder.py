@@ -20,7 +20,7 @@ from factorome.model.errors import InputError, name_some, warn
 from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Setting
-from factorome.numerics.parallel.threads import progress
+from factorome.numerics.parallel.progress import progress
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -107,7 +107,7 @@ def stacked(
     )
     values = np.empty((first.n_obs, n_samples, first.n_vars))
     dropped = [dropped_table("file", files.others, "no sample's file")]
-    with progress(n_samples, "Reading") as bar:
+    with progress(n_samples, "files", share=0.9) as bar:
         for at in range(n_samples):
             one = read_one(at) if at else first
             values[:, at] = one.X[:, _gene_order(one.var_names, first.var_names, files, at)]

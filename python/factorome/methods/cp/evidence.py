@@ -34,7 +34,7 @@ def gather_evidence(
     """``draw`` gives so many more splits, on which to test the genes."""
     problem, refitting = experiment.problem, Refitting(experiment, model)
     splits = range(len(experiment.halves))
-    recurrence = pool_refits(workers.collect(Refitting.on_halves, refitting, splits, "Refits"))
+    recurrence = pool_refits(workers.collect(Refitting.on_halves, refitting, splits, "refits"))
     consensus = _consensus(refitting, 2 * len(splits), workers)
     shared = consensus.support >= LEAST_CONSENSUS
     real = recurrence.beyond_chance(problem.values.shape[1])
@@ -57,5 +57,5 @@ def _consensus(refitting: Refitting, fits: int, workers: Workers) -> Consensus:
     most = min(len(cell_sizes(problem.codes)) - len(problem.basis), problem.values.shape[1])
     ranks = np.linspace(rank, max(rank, min(2 * rank, most)), fits).round().astype(int)
     tasks = list(enumerate(ranks.tolist()))
-    partners = workers.collect(Refitting.at_rank, refitting, tasks, "Consensus")
+    partners = workers.collect(Refitting.at_rank, refitting, tasks, "consensus", 0.9)
     return pool_partners(problem.scores(model.modes), partners)

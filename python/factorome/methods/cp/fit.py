@@ -21,13 +21,15 @@ from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment
 from factorome.numerics.cp.problem import CPModel, Rules
 from factorome.numerics.cp.summary import standard_form
-from factorome.numerics.parallel.threads import progress, stream_tasks
+from factorome.numerics.parallel.progress import one_bar, progress, stage
+from factorome.numerics.parallel.threads import stream_tasks
 from factorome.preprocess.prepare import Preprocess
 
 # Below this share of unexplained variance, float32 cannot tell whether the loss still falls.
 _NEEDS_FLOAT64 = 0.02
 
 
+@one_bar("Sparse CP")
 def sparse_cp(
     data: Any,
     modes: Sequence[str] | None = None,
@@ -111,9 +113,12 @@ def sparse_cp(
         halves = tensor.halves(pairs, stratify, [seed, 1]) if pairs else None
         if rank is None or sparsity is None:
             splits = tensor.halves(SPLITS, stratify, [seed, 0])
-            tuning = Search(
-                Experiment(tensor.problem, rules, splits, seed), workers, checkpoint
-            ).run([chosen] if chosen else None, None if sparsity is None else [rules.penalties[0]])
+            with stage("tuning", 0.75):
+                tuning = Search(
+                    Experiment(tensor.problem, rules, splits, seed), workers, checkpoint
+                ).run(
+                    [chosen] if chosen else None, None if sparsity is None else [rules.penalties[0]]
+                )
             chosen, rules = tuning.rank, rules.with_gene_penalty(tuning.sparsity)
         # Neither way down always ends lowest, so one start in four takes the direct one.
         tries = [Start((seed, number), signed_first=number % 4 > 0) for number in range(starts)]
@@ -136,7 +141,7 @@ def _best_model(
         return CPModel(*empty, problem.squares, converged=True)
     solver = Solver(problem, rank, rules)
     best = None
-    with progress(len(starts), "Starts") as bar:
+    with progress(len(starts), "starts", share=0.15) as bar:
         for model in stream_tasks(solver.fit, starts, n_jobs=n_jobs):
             best = model if best is None or model.loss < best.loss else best
             bar.update()

@@ -19,6 +19,7 @@ from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.halves import Experiment, Trial, fit_warm_starts, score_trial
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
+from factorome.numerics.parallel.progress import stage
 from factorome.numerics.validation.scores import near_best, standard_errors
 
 _RANK_REASONS = {
@@ -60,7 +61,8 @@ class Search:
 
         A grid of one value is taken as given, unless the data hold nothing reproducible.
         """
-        rank, reason, table = self._choose_rank(ranks)
+        with stage("ranks", 0.6):
+            rank, reason, table = self._choose_rank(ranks)
         if not rank or (sparsities is not None and len(sparsities) == 1):
             return Tuning(rank, sparsities[0] if rank and sparsities else 0.0, reason, table)
         sparsity, why, rows = self._choose_sparsity(rank, sparsities)
@@ -107,10 +109,10 @@ class Search:
         points = [(larger, penalty, 0.0, False) for larger in ranks]
         probed = points[: RULES.probe_step + 1][-1]
         for splits, times in ((RULES.probe_splits, 1.0), (None, RULES.probe_gain)):
-            probe, _ = self._scores(self.experiment, [probed], "Higher ranks", splits)
+            probe, _ = self._scores(self.experiment, [probed], "higher ranks", splits)
             if not choice.penalty_sees_more(plain_errors, probe, times):
                 return None
-        errors, fms = self._scores(self.experiment, points, "Higher ranks")
+        errors, fms = self._scores(self.experiment, points, "higher ranks")
         # Under a penalty the error falls a little with every spare component, so it cannot choose.
         raised = int(np.array(ranks)[near_best(fms)][-1])
         if raised < rank + RULES.least_raise:
@@ -137,7 +139,7 @@ class Search:
 
     def _rank_scores(self, ranks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         points = [(rank, 0.0, self.shrink, False) for rank in ranks]
-        return self._scores(self.plain, points, f"Ranks up to {ranks[-1]}")
+        return self._scores(self.plain, points, f"ranks up to {ranks[-1]}")
 
     def _choose_sparsity(
         self, rank: int, given: Sequence[float] | None
@@ -148,9 +150,9 @@ class Search:
         splits = range(len(experiment.halves))
         if any(Trial(split, *point) not in self.results for split in splits for point in points):
             trials = [Trial(split, rank, moderate) for split in splits]
-            modes = self.workers.collect(fit_warm_starts, experiment, trials, "Warm starts")
+            modes = self.workers.collect(fit_warm_starts, experiment, trials, "warm starts", 0.2)
             experiment = replace(experiment, warm_starts=np.array(modes))
-        errors, fms = self._scores(experiment, points, "Sparsities")
+        errors, fms = self._scores(experiment, points, "sparsities")
         index, rule = choice.choose_sparsity(errors, fms)
         reason = _SPARSITY_REASONS[rule].format(sparsity=grid[index], fms=fms[:, index].mean())
         if index == len(grid) - 1:

@@ -13,6 +13,7 @@ from factorome.model.mentions import Option
 from factorome.model.seeds import as_seed
 from factorome.model.tuning import Tuning
 from factorome.numerics.cp.halves import Experiment
+from factorome.numerics.parallel.progress import one_bar
 from factorome.preprocess.prepare import Preprocess
 
 SPLITS = 10
@@ -20,6 +21,7 @@ SPLITS = 10
 Point = TypeVar("Point", int, float)
 
 
+@one_bar("Tuning")
 def tune_cp(
     data: Any,
     modes: Sequence[str] | None = None,

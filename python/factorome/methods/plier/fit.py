@@ -15,7 +15,8 @@ from factorome.model.limits import require_memory
 from factorome.model.mentions import Option, Setting
 from factorome.model.seeds import as_seed
 from factorome.numerics.matrix.blocks import BlockMatrix
-from factorome.numerics.parallel.threads import blas_threads, progress
+from factorome.numerics.parallel.progress import one_bar, progress
+from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.plier.data import ByGene, BySample, load_data, memory_needed
 from factorome.numerics.plier.prior import POOL_SIZE
 from factorome.numerics.plier.setup import (
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 FEWEST_SAMPLES = 4
 
 
+@one_bar("PLIER")
 def plier(
     data: Any,
     gene_sets: Any,
@@ -179,7 +181,7 @@ def _solve(
     data, vectors, l2 = _start(matrix, prior.columns, rank, rng, n_jobs)
     logger.info("PLIER: rank %d, on %d genes; L2 is %.4g.", *vectors.shape[::-1], l2)
     data.start(vectors)
-    with progress(max_iter, "PLIER") as bar:
+    with progress(max_iter, "iterations", share=0.8) as bar:
         solution = solve_plier(
             data,
             prior.training_matrix(),

@@ -12,6 +12,7 @@ from factorome.model.errors import InputError, warn, whole_number
 from factorome.model.factorization import Factorization
 from factorome.model.mentions import Setting
 from factorome.model.seeds import as_seed
+from factorome.numerics.parallel.progress import one_bar, stage
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.programmes.fit import solve
 from factorome.numerics.programmes.stability import stability
@@ -20,6 +21,7 @@ from factorome.numerics.validation.splits import Halves
 from factorome.preprocess.prepare import Preprocess
 
 
+@one_bar("Programmes")
 def programmes(
     data: Any,
     modes: str | Sequence[str] | None = None,
@@ -81,11 +83,13 @@ def programmes(
             data, modes, layer=layer, mask_var=mask_var, preprocess=preprocess, n_jobs=n_jobs
         )
         _check_rank(rank, given.study)
-        solution, noise = solve(given.study, rank)
+        with stage("fitting", 0.55):
+            solution, noise = solve(given.study, rank)
         if rank and (found := solution.regression.span.rank) < rank:
             warn(f"The data hold only {found} independent patterns, so the fit has no more.")
         halves = Halves.of_units(given.study.subjects, given.strata, splits, [seed])
-        recurrence = stability(solution, halves)
+        with stage("stability", 0.8):
+            recurrence = stability(solution, halves)
         parameters = {"modes": list(given.design.modes), "rank": rank, "splits": splits}
         return with_profiles(as_factorization(given, solution, noise, recurrence, parameters, seed))
 

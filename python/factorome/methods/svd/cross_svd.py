@@ -25,6 +25,7 @@ from factorome.model.factorization import Factorization, build_fit
 from factorome.model.mentions import Function, Setting
 from factorome.numerics.matrix.moments import profile
 from factorome.numerics.matrix.products import cached, times, total_squares, transposed_times
+from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.decompose import decompose_product, skew_signs
 from factorome.numerics.svd.noise import Factors
 from factorome.preprocess.prepare import Prepared, prepare
@@ -37,6 +38,7 @@ _NO_PROJECTION = Projection(
 )
 
 
+@one_bar("Cross SVD")
 def cross_svd(
     data: Any,
     *,

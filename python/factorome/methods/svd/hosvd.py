@@ -27,6 +27,7 @@ from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.products import held, times, total_squares
+from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.noise import Factors
 from factorome.numerics.svd.tensor import MOST_ROUNDS, Tucker, design_hosvd, impute_entries
 from factorome.preprocess.prepare import Prepared, Preprocess, prepare
@@ -34,6 +35,7 @@ from factorome.preprocess.prepare import Prepared, Preprocess, prepare
 _MOST_CELLS = 20_000
 
 
+@one_bar("HOSVD")
 def hosvd(
     data: Any,
     modes: Sequence[str] | None = None,

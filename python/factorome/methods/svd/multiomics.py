@@ -25,6 +25,7 @@ from factorome.model.factorization import Factorization, build_fit, factor_names
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option
 from factorome.numerics.matrix.products import held, total_squares
+from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.decompose import decompose
 from factorome.numerics.svd.noise import Factors, NoiseFloor
@@ -53,6 +54,7 @@ class _Reduced:
     used: np.ndarray  # which of the view's features are in ``genes``
 
 
+@one_bar("Multi-omics")
 def multiomics(
     views: Any,
     *,

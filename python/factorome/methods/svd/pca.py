@@ -16,11 +16,13 @@ from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization, build_fit
 from factorome.numerics.matrix.products import held, total_squares
+from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.decompose import decompose
 from factorome.numerics.svd.noise import Factors
 from factorome.preprocess.prepare import Preprocess, prepare
 
 
+@one_bar("PCA")
 def pca(
     data: Any,
     *,

@@ -4,7 +4,7 @@ import numpy as np
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
 from factorome.numerics.matrix.products import block_times
-from factorome.numerics.parallel.threads import progress
+from factorome.numerics.parallel.progress import progress
 
 
 def sample_scores(
@@ -23,7 +23,7 @@ def sample_scores(
     gram = loadings.T @ weighted + ridge * np.eye(loadings.shape[1])
     scoring = weighted @ _inverse(gram)
     scores = np.empty((matrix.shape[0], loadings.shape[1]))
-    with progress(len(scores), "Scoring samples") as bar:
+    with progress(len(scores), "scoring samples", share=0.5) as bar:
         for rows, block in matrix:
             scores[rows] = block_times(block, scoring)
             if has_missing:

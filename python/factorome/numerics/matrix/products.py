@@ -20,7 +20,8 @@ from factorome.numerics.matrix.blocks import (
     csr_view,
 )
 from factorome.numerics.matrix.kernels import add_product
-from factorome.numerics.parallel.threads import progress, run_tasks, stop_if_abandoned, stream_tasks
+from factorome.numerics.parallel.progress import progress
+from factorome.numerics.parallel.threads import run_tasks, stop_if_abandoned, stream_tasks
 
 _CACHED_NUMBERS = 1 << 16
 _MOST_PARTIAL_SUMS = 8
@@ -90,7 +91,7 @@ def cached(matrix: BlockMatrix, n_jobs: int | None) -> BlockMatrix:
 
 def _progress(matrix: BlockMatrix) -> Any:
     blocks = len(matrix.slices)
-    return progress(blocks, "A pass over the data" if blocks > 1 else None)
+    return progress(blocks, "a pass over the data" if blocks > 1 else "", share=0.1)
 
 
 def map_blocks(

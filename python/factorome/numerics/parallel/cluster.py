@@ -9,7 +9,8 @@ from typing import Any, Self, TypeVar
 
 from joblib.parallel import get_active_backend
 
-from factorome.numerics.parallel.threads import progress, stream_tasks
+from factorome.numerics.parallel.progress import progress
+from factorome.numerics.parallel.threads import stream_tasks
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -39,8 +40,12 @@ class Workers:
         shared: Shared,
         tasks: Sequence[Task],
         description: str,
+        share: float = 0.5,
     ) -> Iterator[tuple[Task, Result]]:
-        """Yield each task with ``function(shared, task)`` as it finishes, under a progress bar."""
+        """Yield each task with ``function(shared, task)`` as it finishes.
+
+        The tasks fill ``share`` of what is left of the progress bar's present stage.
+        """
         if self.client is None or not tasks:
             finished = stream_tasks(
                 lambda task: (task, function(shared, task)),
@@ -50,7 +55,7 @@ class Workers:
             )
         else:
             finished = self._on_cluster(function, shared, tasks)
-        with progress(len(tasks), description) as bar:
+        with progress(len(tasks), description, share=share) as bar:
             for pair in finished:
                 yield pair
                 bar.update()
@@ -61,9 +66,10 @@ class Workers:
         shared: Shared,
         tasks: Sequence[Task],
         description: str,
+        share: float = 0.5,
     ) -> list[Result]:
         """The results of :meth:`map`, in the order of the tasks."""
-        results = dict(self.map(function, shared, tasks, description))
+        results = dict(self.map(function, shared, tasks, description, share))
         return [results[task] for task in tasks]
 
     def _on_cluster(

@@ -1,6 +1,5 @@
-"""Run independent tasks on threads, with a progress bar and prompt interruption."""
+"""Run independent tasks on threads, with prompt interruption."""
 
-import sys
 import threading
 import time
 import warnings
@@ -13,7 +12,8 @@ from typing import Any, TypeVar
 import joblib
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that it is limited too)
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
+
+from factorome.numerics.parallel.progress import progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -43,19 +43,6 @@ def _controller() -> ThreadpoolController:
 def blas_threads(count: int) -> AbstractContextManager[Any]:
     """Limit BLAS to ``count`` threads inside a ``with`` block."""
     return _controller().limit(limits=count, user_api="blas")
-
-
-def progress(total: int, description: str | None) -> tqdm:
-    """A bar that appears only once the work has lasted two seconds."""
-    return tqdm(
-        total=total,
-        desc=description,
-        disable=description is None,
-        delay=2.0,
-        mininterval=0.5 if sys.stderr.isatty() else 2.0,  # a log keeps every frame
-        leave=False,
-        bar_format="{l_bar}{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]",
-    )
 
 
 def stop_if_abandoned() -> None:
@@ -92,7 +79,7 @@ def stream_tasks(
 
     def run(task: Task) -> Result:
         _running.abandoned = abandoned
-        with idle:
+        with idle, progress(1, ""):  # untitled, so that the stages of a task start no second bar
             stop_if_abandoned()
             return function(task)
 

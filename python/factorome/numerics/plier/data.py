@@ -13,7 +13,8 @@ import numpy as np
 import scipy.linalg
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix, take_columns
-from factorome.numerics.parallel.threads import progress, stream_tasks
+from factorome.numerics.parallel.progress import progress
+from factorome.numerics.parallel.threads import stream_tasks
 from factorome.numerics.svd.decompose import singular_pairs, skew_signs, truncated_svd
 from factorome.numerics.svd.eigen import gram_eigenpairs
 
@@ -91,7 +92,7 @@ class ByGene:
             for rows in _panels(self._size)
         ]
         self._weights = self._products = self.covariance = np.zeros((0, 0))
-        with progress(matrix.shape[0], "PLIER: gene covariances") as bar:
+        with progress(matrix.shape[0], "gene covariances", share=0.3) as bar:
             for samples in _dense_samples(matrix, columns):
                 self._accumulate(samples)
                 bar.update(len(samples))

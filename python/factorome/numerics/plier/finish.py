@@ -6,7 +6,8 @@ import numpy as np
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
 from factorome.numerics.matrix.products import add_transposed, block_times
-from factorome.numerics.parallel.threads import progress, stream_tasks
+from factorome.numerics.parallel.progress import progress
+from factorome.numerics.parallel.threads import stream_tasks
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def score_data(matrix: BlockMatrix, weights: np.ndarray, n_jobs: int | None) -> 
     sums, squares = np.zeros((len(weights), weights.shape[1] + 1)), np.zeros(len(weights))
     # Results wait for their turn to be summed, so only a few blocks are started at a time.
     indices = range(len(matrix.slices))
-    with progress(len(indices), "PLIER: scores") as bar:
+    with progress(len(indices), "scores", share=0.8) as bar:
         for first in indices[::4]:
             batch = indices[first : first + 4]
             for part in stream_tasks(summarise, batch, n_jobs=n_jobs if matrix.in_memory else 1):
