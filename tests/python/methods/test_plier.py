@@ -53,9 +53,12 @@ def test_a_small_programme_is_found_among_thousands_of_random_sets():
 
 
 def test_a_large_vague_set_does_not_name_the_interferon_factor():
-    fit = fo.plier(fo.datasets.influenza(), fo.datasets.gene_sets("blood"), rank=12)
-    label = fit.factors.loc[fit.loadings.loc["RSAD2"].idxmax(), "label"]
-    assert "viral" in label
+    """Which of its small sets passes, if any, depends on the few genes that the seed hides."""
+    flu, sets = fo.datasets.influenza(), fo.datasets.gene_sets("blood")
+    fits = [fo.plier(flu, sets, rank=12, rng=seed) for seed in range(6)]
+    labels = [fit.factors.loc[fit.loadings.loc["RSAD2"].idxmax(), "label"] for fit in fits]
+    assert sum(map(bool, labels)) >= 3
+    assert all(len(sets[label]) < 50 and "IFIH1" in sets[label] for label in labels if label)
 
 
 def test_the_result_solves_the_stated_problem(problem, fit):

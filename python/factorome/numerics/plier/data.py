@@ -41,7 +41,7 @@ class BySample:
 
     def __init__(self, values: np.ndarray, n_jobs: int | None = None) -> None:
         self._values, self._n_jobs = values, n_jobs
-        self._scores = self.covariance = np.zeros((0, 0))
+        self._scores = self._solved = self.covariance = np.zeros((0, 0))
 
     def spectrum(self, count: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the leading gene vectors (genes x count) and singular values."""
@@ -67,11 +67,12 @@ class BySample:
         """Return ``Y @ B.T @ mixing``."""
         return self._product(self._values.T, self._scores @ mixing)
 
-    def update(self, loadings: np.ndarray, mixing: np.ndarray) -> float:
-        """Set B to ``mixing @ loadings.T @ Y``. Return its squared change over its squared norm."""
-        before = self._scores
-        self.set_scores(self._product(self._values, loadings) @ mixing)
-        change = self._scores - before
+    def update(self, loadings: np.ndarray, mixing: np.ndarray, momentum: float) -> float:
+        """Take the B step that :class:`solver.Scores` describes."""
+        solved = self._product(self._values, loadings) @ mixing
+        change = solved - self._scores
+        self.set_scores(_beyond(solved, self._solved, momentum))
+        self._solved = solved
         return float(np.vdot(change, change) / max(np.trace(self.covariance), 1e-300))
 
     def _product(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -92,6 +93,7 @@ class ByGene:
             for rows in _panels(self._size)
         ]
         self._weights = self._products = self.covariance = np.zeros((0, 0))
+        self._solved = self._weights, self._products
         with progress(matrix.shape[0], "gene covariances", share=0.3) as bar:
             for samples in _dense_samples(matrix, columns):
                 self._accumulate(samples)
@@ -127,8 +129,11 @@ class ByGene:
 
     def start(self, vectors: np.ndarray) -> None:
         """Set B to ``vectors.T @ Y``."""
-        self._weights = vectors.astype(np.float32)
-        self._products = self.times(self._weights)
+        weights = vectors.astype(np.float32)
+        self._set(weights, self.times(weights))
+
+    def _set(self, weights: np.ndarray, products: np.ndarray) -> None:
+        self._weights, self._products = weights, products
         covariance = (self._weights.T @ self._products).astype(float)
         self.covariance = (covariance + covariance.T) / 2
 
@@ -136,12 +141,22 @@ class ByGene:
         """Return ``Y @ B.T @ mixing``."""
         return self._products @ mixing
 
-    def update(self, loadings: np.ndarray, mixing: np.ndarray) -> float:
-        """Set B to ``mixing @ loadings.T @ Y``. Return its squared change over its squared norm."""
-        weights, products = self._weights, self._products
-        self.start(loadings @ mixing)
-        change = np.vdot(self._weights - weights, self._products - products)
+    def update(self, loadings: np.ndarray, mixing: np.ndarray, momentum: float) -> float:
+        """Take the B step that :class:`solver.Scores` describes."""
+        weights = loadings @ mixing
+        products = self.times(weights)
+        change = np.vdot(weights - self._weights, products - self._products)
+        self._set(
+            _beyond(weights, self._solved[0], momentum),
+            _beyond(products, self._solved[1], momentum),
+        )
+        self._solved = weights, products
         return float(change / max(np.trace(self.covariance), 1e-300))
+
+
+def _beyond(now: np.ndarray, before: np.ndarray, momentum: float) -> np.ndarray:
+    """Go on from ``now`` by a share of the way that led there."""
+    return now + momentum * (now - before) if momentum else now
 
 
 def _rough_spectrum(

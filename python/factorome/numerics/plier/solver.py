@@ -4,6 +4,9 @@ With Y genes x samples and C the binary genes x sets prior, it minimises
 
     ||Y - ZB||^2 + L1 ||Z - CU||^2 + L2 ||B||^2 + penalty(U),    Z >= 0, U >= 0.
 
+Plain alternation creeps along a shallow valley for hundreds of iterations. So each new B is carried
+on in the direction in which it moved, which covers that way in fewer than half as many.
+
 The loop is in single precision, but for B B', whose eigenvalues span the widest range.
 """
 
@@ -18,6 +21,8 @@ from scipy.linalg import lapack
 from factorome.numerics.plier.prior import PriorRegression
 
 TUNING_INTERVAL = 20
+MOST_MOMENTUM = 0.8
+_HALF_MOMENTUM_AFTER = 40
 TOLERANCE = 1e-6
 
 
@@ -29,8 +34,12 @@ class Scores(Protocol):
     def gene_products(self, mixing: np.ndarray) -> np.ndarray:
         """Return ``Y @ B.T @ mixing``."""
 
-    def update(self, loadings: np.ndarray, mixing: np.ndarray) -> float:
-        """Set B to ``mixing @ loadings.T @ Y``. Return its squared change over its squared norm."""
+    def update(self, loadings: np.ndarray, mixing: np.ndarray, momentum: float) -> float:
+        """Solve for B, as ``mixing @ loadings.T @ Y``, and go beyond that solution.
+
+        B is set to it plus ``momentum`` times its step from the last solution. Returns the squared
+        distance of the solution from the B before, over the squared norm of B.
+        """
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,13 @@ def ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
     return half @ half.T
 
 
+def _momentum(with_prior: int) -> float:
+    """It builds up slowly: the first iterations with the prior decide which factors form."""
+    if with_prior <= 0:
+        return 0.0
+    return min(with_prior / (with_prior + _HALF_MOMENTUM_AFTER), MOST_MOMENTUM)
+
+
 def solve_plier(
     scores: Scores,
     prior: sparse.csc_array,
@@ -73,16 +89,17 @@ def solve_plier(
     iteration = 0
     while iteration < max_iter and not converged:
         iteration += 1
-        if iteration >= TUNING_INTERVAL:
-            regression.update(loadings, gram.diagonal(), retune=iteration % TUNING_INTERVAL == 0)
+        with_prior = iteration - TUNING_INTERVAL
+        if with_prior >= 0:
+            regression.update(loadings, gram.diagonal(), retune=with_prior % TUNING_INTERVAL == 0)
         mixing = ridge_inverse(scores.covariance, l1).astype(np.float32)
         loadings = scores.gene_products(mixing)
         regression.add_prediction(np.float32(l1) * mixing, loadings)
         np.maximum(loadings, floor, out=loadings)  # an array of zeros is faster than the number
         gram = loadings.T @ loadings
-        change = scores.update(loadings, ridge_inverse(gram, l2))
+        change = scores.update(loadings, ridge_inverse(gram, l2), _momentum(with_prior))
         # Scores that settle before the prior has had its turn are not a solution.
-        converged = change < TOLERANCE and iteration > TUNING_INTERVAL
+        converged = change < TOLERANCE and with_prior > 0
         on_iteration()
     return PlierSolution(
         loadings, regression.coefficients(), regression.penalty, iteration, converged, change
