@@ -10,37 +10,54 @@ CELLS, CELL_GENES, GENES_PER_CELL, DONORS, TYPES = 500_000, 20_000, 500, 50, 12
 NEW_SCANPY = harness.Peer("scanpy", ["scanpy==1.12.5"], python="3.12")
 
 
-def write_table(path, genes, *, decimals):
-    """Negative binomial counts, or their logs to four decimals. Rows repeat, to write it fast."""
+# How a value is written, and the separator and decimal mark that pandas must be told.
+TABLES = {
+    "counts": ("{:.0f}", ",", "."),
+    "log values": ("{:.4f}", ",", "."),
+    "log values, 2% NA": ("{:.4f}", ",", "."),
+    "log values, decimal commas": ("{:.4f}", ";", ","),
+    "log values to 17 digits": ("{:.17g}", ",", "."),
+}
+
+
+def write_table(path, genes, kind):
+    """Negative binomial counts, or their logs. Rows repeat, to write it fast."""
     import numpy as np
 
-    rng = np.random.default_rng(0)
+    rng, (form, separator, decimal) = np.random.default_rng(0), TABLES[kind]
     means = rng.lognormal(3, 2, size=(1_000, 1))
     values = rng.negative_binomial(5, 5 / (5 + means), size=(len(means), SAMPLES))
-    if decimals:
-        values = np.round(np.log2(values + rng.uniform(1, 2, values.shape)), 4)
-    rows = [",".join(map(str, row)) for row in values.tolist()]
+    if kind != "counts":
+        values = np.log2(values + rng.uniform(1, 2, values.shape))
+    if "NA" in kind:
+        values[rng.random(values.shape) < 0.02] = np.nan
+    rows = [separator.join(map(form.format, row)) for row in values.tolist()]
+    rows = [row.replace("nan", "NA").replace(".", decimal) for row in rows]
     with path.open("w") as file:
-        file.write(",".join(["gene", *(f"sample{j}" for j in range(SAMPLES))]) + "\n")
-        file.writelines(f"ENSG{i:011},{rows[i % len(rows)]}\n" for i in range(genes))
+        file.write(separator.join(["gene", *(f"sample{j}" for j in range(SAMPLES))]) + "\n")
+        file.writelines(f"ENSG{i:011}{separator}{rows[i % len(rows)]}\n" for i in range(genes))
 
 
 def read_ours(clock, path, small):
+    import numpy as np
+
     import factorome as fo
 
     fo.read(small)
     with clock:
         data = fo.read(path)
-    return {"total": float(data.X.sum())}
+    return {"total": float(np.nansum(data.X))}
 
 
-def read_pandas(clock, path, small):
+def read_pandas(clock, path, small, kind):
+    import numpy as np
     import pandas as pd
 
-    pd.read_csv(small, index_col=0)
+    _, separator, decimal = TABLES[kind]
+    pd.read_csv(small, index_col=0, sep=separator, decimal=decimal)
     with clock:
-        table = pd.read_csv(path, index_col=0)
-    return {"total": float(table.to_numpy().sum())}
+        table = pd.read_csv(path, index_col=0, sep=separator, decimal=decimal)
+    return {"total": float(np.nansum(table.to_numpy()))}
 
 
 def simulate_cells():
@@ -113,10 +130,11 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         files = {"path": Path(folder) / "table.csv", "small": Path(folder) / "small.csv"}
-        write_table(files["small"], 100, decimals=False)
-        for kind in ("counts", "log values"):
-            write_table(files["path"], GENES, decimals=kind != "counts")
-            ours, peer = harness.measure(read_ours, **files), harness.measure(read_pandas, **files)
+        for kind in TABLES:
+            write_table(files["small"], GENES // 8, kind)
+            write_table(files["path"], GENES, kind)
+            ours = harness.measure(read_ours, **files)
+            peer = harness.measure(read_pandas, kind=kind, **files)
             rows.append(compare(f"`read`, {kind}", ours, "`pandas.read_csv`", peer))
     bulk = harness.measure(pseudobulk_ours)
     for peer in (None, NEW_SCANPY):
@@ -128,7 +146,9 @@ def main():
         "reading",
         "Reading and pseudobulk",
         f"One thread. The table is a CSV file of {GENES:,} genes x {SAMPLES:,} samples, in the "
-        f"page cache. The {CELLS:,} cells have {GENES_PER_CELL} of {CELL_GENES:,} genes each, in "
+        "page cache. Each tool has first read an eighth of it, so its code is loaded. pandas is told "
+        "the separator and the decimal mark, and `read` finds them. "
+        f"The {CELLS:,} cells have {GENES_PER_CELL} of {CELL_GENES:,} genes each, in "
         f"a float32 CSR matrix, and fall into {DONORS} donors x {TYPES} cell types; those times "
         "are medians of three. `X.sum(axis=0)` stands for one pass over the data.",
         harness.table(rows),

@@ -36,4 +36,4 @@ class ReadOptions(NamedTuple):
 
     def parse(self, source: Source, header: int | None = None) -> Cells:
         """Parse a table. ``header`` is the line that its format gives, unless the user gave one."""
-        return parse(source, self.separator, self.header or header, self.decimal != ",")
+        return parse(source, self.separator, self.header or header, True, self.decimal)

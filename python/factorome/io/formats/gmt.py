@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile, pairwise, zip_longest
 from pathlib import Path
 
+from factorome.io.tables.gaps import MISSING
 from factorome.io.tables.names import pattern_of
-from factorome.io.tables.numbers import MISSING
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.mentions import Setting
 

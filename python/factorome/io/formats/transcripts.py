@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from factorome.io.tables.cells import parse
+from factorome.io.tables.gaps import MISSING
 from factorome.io.tables.names import plain
-from factorome.io.tables.numbers import MISSING
 from factorome.io.tables.sample_table import TableSource, text_of
 from factorome.io.tables.source import Source
 from factorome.model.errors import InputError, name_some, warn

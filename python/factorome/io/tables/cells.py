@@ -1,4 +1,7 @@
-"""Parse a table, once its dialect is settled. NumPy does it, a block of rows at a time."""
+"""Parse a table, once its dialect is settled. NumPy does it, a block of rows at a time.
+
+The numbers of a large table are first offered to the scanner, which is quicker.
+"""
 
 import re
 import warnings
@@ -12,7 +15,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factorome.io.tables.dialect import Dialect, find_dialect
+from factorome.io.tables.dialect import SEPARATORS, Dialect, find_dialect
+from factorome.io.tables.gaps import is_blank
 from factorome.io.tables.source import Source
 from factorome.io.tables.text import COMMENT_SIGNS, Lines, joined, records, split, trimmed
 from factorome.model.errors import InputError
@@ -20,6 +24,7 @@ from factorome.model.limits import require_memory
 from factorome.model.mentions import Setting
 
 _BLOCK_CELLS, _BLOCK_ROWS = 250_000, 128
+_WORTH_COMPILED_CODE = 20e6  # characters; a smaller table is read before that code has loaded
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Cells:
         """One column as text, without the spaces around its cells."""
         if column < len(self.columns):
             return pc.utf8_trim_whitespace(self.columns[column])
-        return _as_text(self.numbers[:, column - len(self.columns)])
+        return _as_text(self.numbers[:, column - len(self.columns)], self.dialect)
 
     def text(self, column: int) -> np.ndarray:
         """One column as an array of str, stripped, and with accents in their composed form."""
@@ -65,27 +70,39 @@ class Cells:
 
 
 def parse(
-    source: Source, separator: str | None = None, header: int | None = None, numbers: bool = False
+    source: Source,
+    separator: str | None = None,
+    header: int | None = None,
+    numbers: bool = False,
+    decimal: str | None = None,
 ) -> Cells:
-    """Read every cell as text, except, with ``numbers``, a last run of columns of plain numbers."""
+    """Read every cell as text, except, with ``numbers``, a last run of columns of plain numbers.
+
+    If they seem to have another mark than ``decimal``, they stay text.
+    """
     path, dialect = source.path, find_dialect(source, separator, header)
-    width, types = len(dialect.names), [*dialect.number_types] if numbers else []
+    width, types = len(dialect.names), _number_types(dialect, decimal) if numbers else []
     texts: list[list[pa.Array]] = [[] for _ in range(dialect.n_text if types else width)]
     expected = _require_room(source, dialect, as_text=not types)
     values = np.empty((expected * 3 // 2, width - len(texts)))  # unused rows take no memory
     rows = _whole_rows(source.lines(dialect.first_row), dialect, path)
     lines: list[int] = []
+    scanning = source.size >= _WORTH_COMPILED_CODE and dialect.separator in SEPARATORS
     while block := dict(islice(rows, max(_BLOCK_ROWS, _BLOCK_CELLS // width))):
         start, end = len(lines), len(lines) + len(block)
-        while (parsed := _parse_block([*block.values()], dialect, len(texts), types)) is None:
-            if not (types := types[1:]):  # no plain numbers after all, so they join the text
-                texts += [_as_text(column[:start]).chunks for column in values.T]
-                values = values[:, :0].copy()
         if end > len(values):
             values = np.concatenate([values[:start], np.empty((2 * end, values.shape[1]))])
-        values[start:end] = parsed["values"]
-        by_column = np.arange(parsed["text"].size).reshape(len(block), -1).T.ravel()
-        cells = pa.array(parsed["text"].ravel(), pa.string()).take(by_column)
+        written = [*block.values()]
+        text = _scan_block(written, dialect, values[start:end]) if scanning and types else None
+        scanning = text is not None  # what it cannot read, such as quoted numbers, will recur
+        while text is None:
+            if (parsed := _parse_block(written, dialect, len(texts), types)) is not None:
+                text, values[start:end] = parsed["text"], parsed["values"]
+            elif not (types := types[1:]):  # no plain numbers after all, so they join the text
+                texts += [_as_text(column[:start], dialect).chunks for column in values.T]
+                values = values[:, :0].copy()
+        by_column = np.arange(text.size).reshape(len(block), -1).T.ravel()
+        cells = pa.array(text.ravel(), pa.string()).take(by_column)
         for j, chunks in enumerate(texts):
             chunks.append(cells.slice(j * len(block), len(block)))
         lines += block
@@ -96,6 +113,26 @@ def parse(
     names = [name for j, name in enumerate(dialect.names) if j not in void]
     columns = [column for j, column in enumerate(columns) if j not in void]
     return Cells(path, names, columns, values[: len(lines)], np.array(lines), dialect)
+
+
+def _number_types(dialect: Dialect, decimal: str | None) -> list[type]:
+    """The types that NumPy may try in turn. It knows no decimal commas."""
+    if not 0 < dialect.n_text < len(dialect.names) or decimal not in (None, dialect.decimal or "."):
+        return []
+    return [np.uint32, np.float64] if dialect.decimal == "." else [np.uint32]
+
+
+def _scan_block(rows: list[str], dialect: Dialect, numbers: np.ndarray) -> np.ndarray | None:
+    """Fill ``numbers`` and return the cells of text, or None if the scanner gives up."""
+    from factorome.io.tables.scanner import scan
+
+    texts = scan(rows, dialect.separator, dialect.decimal, dialect.n_text, numbers)
+    if texts is None:
+        return None
+    columns = range(dialect.n_text)
+    return np.loadtxt(
+        texts, object, None, dialect.separator, quotechar='"', ndmin=2, usecols=columns
+    )
 
 
 def _parse_block(
@@ -113,8 +150,11 @@ def _parse_block(
         raise
 
 
-def _as_text(numbers: np.ndarray) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.array(numbers, from_pandas=False).cast(pa.string())])
+def _as_text(numbers: np.ndarray, dialect: Dialect) -> pa.ChunkedArray:
+    text = pa.array(numbers, mask=is_blank(numbers), from_pandas=False).cast(pa.string())
+    if dialect.decimal == ",":
+        text = pc.replace_substring(text, ".", ",")
+    return pa.chunked_array([text.fill_null("")])
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from factorome.io.tables.cells import Cells
+from factorome.io.tables.gaps import MISSING
 from factorome.io.tables.names import heads_names
-from factorome.io.tables.numbers import MISSING, decimal_mark, is_number, to_numbers
+from factorome.io.tables.numbers import decimal_mark, is_number, to_numbers
 from factorome.model.errors import warn
 
 

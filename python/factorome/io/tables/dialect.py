@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from factorome.io.tables.gaps import MISSING
 from factorome.io.tables.names import gene_annotation, heads_names
 from factorome.io.tables.source import Source, is_content
 from factorome.io.tables.text import COMMENT_SIGNS, records, split, trimmed
@@ -16,15 +17,14 @@ from factorome.model.mentions import Setting
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _DETECTED_CHARACTERS = 16_000
-_PLAIN = re.compile(r"[-+.\deE]+")
-_DECIMAL = re.compile(r"\.(\d{1,2}|\d{4,})\b|\b0\.")
 Rows = list[list[str]]
 
 
 class Dialect(NamedTuple):
     """``names`` has an entry, perhaps empty, for each cell of a row. ``header`` is 0 for none.
 
-    After ``n_text`` columns the first rows hold plain numbers, of one of ``number_types``.
+    After ``n_text`` columns the first rows hold plain numbers, whose mark is ``decimal``. Where
+    that is empty the mark is in doubt, and only whole numbers are plain. ``n_text`` is 0 if unknown.
     """
 
     separator: str
@@ -32,7 +32,7 @@ class Dialect(NamedTuple):
     header: int
     first_row: int
     n_text: int = 0
-    number_types: tuple[type, ...] = ()
+    decimal: str = ""
 
     def __str__(self) -> str:
         between = SEPARATORS.get(self.separator, repr(self.separator))
@@ -99,15 +99,26 @@ def find_dialect(source: Source, separator: str | None, header: int | None) -> D
     return Dialect(separator, names, lines[at], first_row, *_numbers(names, whole, separator))
 
 
-def _numbers(names: list[str], rows: Rows, separator: str) -> tuple[int, tuple[type, ...]]:
-    """Where the plain numbers start, and their types: floats only if points are surely decimal."""
+def _numbers(names: list[str], rows: Rows, separator: str) -> tuple[int, str]:
+    """Where the plain numbers start, and their mark, if it is surely a decimal one."""
+    marks = "." if separator == "," else ".,"
+    starts = {mark: _first_plain_column(names, rows, mark) for mark in marks}
+    for mark in sorted(marks, key=starts.__getitem__):
+        sure = re.compile(rf"[{mark}](\d{{1,2}}|\d{{4,}})\b|\b0[{mark}]")
+        if separator == "," or any(sure.search(" ".join(row[starts[mark] :])) for row in rows):
+            return starts[mark], mark
+    return starts["."], ""
+
+
+def _first_plain_column(names: list[str], rows: Rows, mark: str) -> int:
+    """From here on each column holds plain numbers, perhaps with gaps among them."""
     textual = np.array(gene_annotation(names)) | [not name or heads_names(name) for name in names]
-    for row in rows:
-        textual |= [_PLAIN.fullmatch(cell) is None for cell in row]
-    if (n_text := 1 + np.flatnonzero(textual).max(initial=0)) == len(names):
-        return n_text, ()
-    decimal = separator == "," or any(_DECIMAL.search(" ".join(row[n_text:])) for row in rows)
-    return n_text, (np.uint32, np.float64) if decimal else (np.uint32,)
+    is_plain = re.compile(rf"[-+{mark}\deE]+").fullmatch
+    for j in reversed(range(1, len(names))):
+        given = {row[j] for row in rows}.difference(MISSING)
+        if textual[j] or (rows and not given) or not all(map(is_plain, given)):
+            return j + 1
+    return 1
 
 
 def _is_title(row: list[str], adjoining: list[str] | None, next_name: str, body: Rows) -> bool:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factorome.io.tables.cells import Cells
+from factorome.io.tables.gaps import MISSING, is_blank
 from factorome.io.tables.workbook import is_workbook
 from factorome.model.errors import InputError
 from factorome.model.mentions import Setting
 
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _OTHER_MARK = {".": ",", ",": "."}
 _NULL = pa.scalar(None, pa.string())
 _SPACES = " \u00a0\u202f'\u2019"
@@ -70,7 +70,7 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
     if is_workbook(cells.path):  # its true numbers are written with points
         otherwise = otherwise or "."
     if (cells.numbers[:100] % 1 > 0).any():
-        return "."
+        return cells.dialect.decimal
     doubt: tuple[int, int] | None = None
     marks: set[str] = set()
     whole = False
@@ -102,7 +102,8 @@ def decimal_mark(cells: Cells, columns: Iterable[int], *, otherwise: str | None 
 def to_numbers(cells: Cells, column: int, decimal: str) -> Numbers:
     """Read a column as float64."""
     if column >= len(cells.columns):
-        return Numbers(cells.numbers[:, column - len(cells.columns)])
+        numbers = cells.numbers[:, column - len(cells.columns)]
+        return Numbers(numbers, blanks=np.count_nonzero(is_blank(numbers)))
     text = pa.chunked_array([pa.concat_arrays(cells.columns[column].chunks)])
     if decimal == "." and (values := _cast(text)) is not None:
         return Numbers(values)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from factorome.io.tables.cells import Cells
+from factorome.io.tables.gaps import is_blank
 from factorome.io.tables.numbers import is_number, to_numbers
 from factorome.model.errors import InputError, name_some, warn
 from factorome.model.mentions import Setting
@@ -24,6 +25,8 @@ def take_values(
 ) -> np.ndarray:
     """The numbers, as columns x rows."""
     if list(columns) == list(range(len(cells.columns), len(cells.names))):
+        parts = np.array_split(cells.numbers, 64)  # so as to need no mask of the whole table
+        warn_of_gaps(cells, sum(np.count_nonzero(is_blank(part)) for part in parts), "are empty")
         return cells.numbers.T
     values, blanks = np.empty((len(columns), len(cells.lines))), 0
     for at, column in enumerate(columns):

@@ -9,6 +9,7 @@ from factorome.io.losses import record_dropped
 from factorome.io.options import ReadOptions
 from factorome.io.tables.cells import Cells
 from factorome.io.tables.covariates import typed_columns
+from factorome.io.tables.gaps import MISSING
 from factorome.io.tables.layout import Layout
 from factorome.io.tables.names import (
     gene_annotation,
@@ -17,7 +18,7 @@ from factorome.io.tables.names import (
     plain,
     samples_of_headings,
 )
-from factorome.io.tables.numbers import MISSING, decimal_mark, is_number, to_numbers
+from factorome.io.tables.numbers import decimal_mark, is_number, to_numbers
 from factorome.io.tables.sample_table import SampleTable
 from factorome.io.tables.values import annotated, take_values
 from factorome.model.errors import InputError, name_some, warn
