@@ -146,8 +146,8 @@ def main():
         "reading",
         "Reading and pseudobulk",
         f"One thread. The table is a CSV file of {GENES:,} genes x {SAMPLES:,} samples, in the "
-        "page cache. Each tool has first read an eighth of it, so its code is loaded. pandas is told "
-        "the separator and the decimal mark, and `read` finds them. "
+        "page cache. Each tool has first read an eighth of it, so its code is loaded. pandas "
+        "is told the separator and the decimal mark, and `read` finds them. "
         f"The {CELLS:,} cells have {GENES_PER_CELL} of {CELL_GENES:,} genes each, in "
         f"a float32 CSR matrix, and fall into {DONORS} donors x {TYPES} cell types; those times "
         "are medians of three. `X.sum(axis=0)` stands for one pass over the data.",

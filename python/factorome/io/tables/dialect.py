@@ -24,7 +24,8 @@ class Dialect(NamedTuple):
     """``names`` has an entry, perhaps empty, for each cell of a row. ``header`` is 0 for none.
 
     After ``n_text`` columns the first rows hold plain numbers, whose mark is ``decimal``. Where
-    that is empty the mark is in doubt, and only whole numbers are plain. ``n_text`` is 0 if unknown.
+    that is empty the mark is in doubt, and only whole numbers are plain.
+    ``n_text`` is 0 if unknown.
     """
 
     separator: str

@@ -103,7 +103,7 @@ def to_numbers(cells: Cells, column: int, decimal: str) -> Numbers:
     """Read a column as float64."""
     if column >= len(cells.columns):
         numbers = cells.numbers[:, column - len(cells.columns)]
-        return Numbers(numbers, blanks=np.count_nonzero(is_blank(numbers)))
+        return Numbers(numbers, blanks=int(is_blank(numbers).sum()))
     text = pa.chunked_array([pa.concat_arrays(cells.columns[column].chunks)])
     if decimal == "." and (values := _cast(text)) is not None:
         return Numbers(values)

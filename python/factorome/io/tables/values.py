@@ -26,7 +26,8 @@ def take_values(
     """The numbers, as columns x rows."""
     if list(columns) == list(range(len(cells.columns), len(cells.names))):
         parts = np.array_split(cells.numbers, 64)  # so as to need no mask of the whole table
-        warn_of_gaps(cells, sum(np.count_nonzero(is_blank(part)) for part in parts), "are empty")
+        blanks = sum(int(np.count_nonzero(is_blank(part))) for part in parts)
+        warn_of_gaps(cells, blanks, "are empty")
         return cells.numbers.T
     values, blanks = np.empty((len(columns), len(cells.lines))), 0
     for at, column in enumerate(columns):
