@@ -15,7 +15,7 @@ from factorome.model.design import Design
 from factorome.model.errors import InputError
 from factorome.model.factorization import MODEL_SCORES, Factorization, rests_on_one_sample
 from factorome.model.mentions import Setting
-from factorome.numerics.matrix.products import total_squares
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.preprocess.prepare import Prepared
 

@@ -55,7 +55,8 @@ class ByChiSquared:
     view_core: pd.DataFrame | None = None  # each view's slice of the core, if they share samples
     mode_vectors: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # levels x vectors
     # Genes x some factors: slopes on the centred scores of unit length. Then each gene's standard
-    # ``error``, its degrees of ``freedom``, its ``mean``, and the ``log2_unit`` of its values.
+    # ``error``, its degrees of ``freedom``, its ``mean``, the ``log2_unit`` of its values, and
+    # perhaps the share of samples in which it is ``detected``.
     responses: pd.DataFrame | None = None
 
     def store(self, info: Info, support: Support) -> None:

@@ -105,13 +105,14 @@ class Prepared:
     """Preprocessed data, what was left out of it, and all that :func:`replay` needs."""
 
     matrix: BlockMatrix
+    unscaled: BlockMatrix  # ``matrix`` before genes or samples are standardised
     genes: pd.DataFrame
     samples: pd.DataFrame
     dropped: pd.DataFrame
     record: Mapping[str, Any]
     state: pd.DataFrame
     has_missing: bool
-    unscaled: BlockMatrix  # ``matrix`` before genes or samples are standardised
+    detected: np.ndarray  # genes: the share of the given values that were not zero
 
 
 def as_preprocess(preprocess: object) -> Preprocess:
@@ -174,14 +175,14 @@ def prepare(
     faulty = expression.mask & (faults != "")
     left_out = dropped_table("gene", expression.genes.index[faulty], faults[faulty])
     return Prepared(
-        transform.matrix(samples),
-        expression.genes.iloc[transform.columns],
+        *transform.matrices(samples),
+        _rows(expression.genes, transform.columns),
         table[kept],
         join_dropped([expression.dropped, empty, left_out]),
         record,
         state,
         not record["complete"],
-        transform.unscaled().matrix(samples),
+        seen.detected_shares[transform.columns],
     )
 
 
@@ -233,15 +234,21 @@ def replay(
         estimated = samples.estimated_sizes(transform.normalizer)
         samples = replace(samples, sizes=at_replay(expression.samples, estimated, fitted))
     return Prepared(
-        transform.matrix(samples),
-        expression.genes.iloc[used],
+        *transform.matrices(samples),
+        _rows(expression.genes, used),
         expression.samples[kept],
         join_dropped([expression.dropped, empty]),
         record,
         state,
         bool(seen.missing[:, used].any()),
-        transform.unscaled().matrix(samples),
+        seen.detected_shares[used],
     )
+
+
+def _rows(table: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    """A table that loses nothing keeps its index, whose names need not be checked again."""
+    whole = np.array_equal(positions, np.arange(len(table)))
+    return table.copy() if whole else table.iloc[positions]
 
 
 def _terms(table: pd.DataFrame, names: str | Sequence[str] | None, role: str) -> list[Any]:

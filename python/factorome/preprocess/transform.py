@@ -97,17 +97,37 @@ class Transform:
         """The transformed samples. Nothing is computed until a block is asked for."""
         slices = samples.slices()
         ends = np.cumsum([0, *(samples.kept[rows].sum() for rows in slices)]).tolist()
+        # A few numbers for each sample cost a sweep of its values, so later passes reuse them.
+        sizes: dict[int, np.ndarray] = {}
+        moments: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+        def block(i: int) -> Block:
+            rows = samples.read(slices[i])
+            if self.normalizer.method and rows.sizes is None:
+                if i not in sizes:
+                    sizes[i] = self.normalizer.size_factors(rows.values, rows.groups)
+                rows = rows._replace(sizes=sizes[i])
+            found = self._block(rows)
+            if not self.scale_samples:
+                return found
+            if i not in moments:
+                moments[i] = sample_moments(found)
+            return rescaled_samples(found, *moments[i])
+
         return BlockMatrix(
             (ends[-1], len(self.columns)),
             [slice(start, stop) for start, stop in pairwise(ends)],
-            lambda i: self._block(samples.read(slices[i])),
+            block,
             samples.source.sparse and not samples.as_dense,
             samples.source.in_memory,
         )
 
-    def unscaled(self) -> "Transform":
-        """The same steps without standardising, which leaves the values their unit."""
-        return replace(self, spread=None, scale_samples=False)
+    def matrices(self, samples: Samples) -> tuple[BlockMatrix, BlockMatrix]:
+        """:meth:`matrix`, and the same without standardising, which leaves values their unit."""
+        matrix = self.matrix(samples)
+        if self.spread is None and not self.scale_samples:
+            return matrix, matrix
+        return matrix, replace(self, spread=None, scale_samples=False).matrix(samples)
 
     def _block(self, rows: Rows) -> Block:
         block = values, left, right = rows.normalised(self.normalizer, self.columns)
@@ -121,7 +141,7 @@ class Transform:
         elif self.spread is not None:
             values = with_data(values, values.data / self.spread[values.indices])
             block = Block(values, block.left, block.right / self.spread)
-        return _standardise_samples(block) if self.scale_samples else block
+        return block
 
     def to_frame(self, genes: pd.Index, extra: Mapping[str, np.ndarray]) -> pd.DataFrame:
         """The per-gene state, over all the genes that size factors use, with further columns."""
@@ -166,10 +186,6 @@ class Transform:
             stored_spread(state),
             record["scale"] == "samples",
         )
-
-
-def _standardise_samples(block: Block) -> Block:
-    return rescaled_samples(block, *sample_moments(block))
 
 
 def rescaled_samples(block: Block, mean: np.ndarray, spread: np.ndarray) -> Block:

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import factorome as fo
 from factorome.numerics.stats.unchanged import deviates, moderate
@@ -83,16 +83,44 @@ def test_unchanged_genes_are_standard_normal_beside_a_large_programme(scale):
     errors, means = rng.lognormal(0, 0.4, 20_000), rng.normal(8, 2, 20_000)
     responses = rng.normal(0.5 * means - 9, np.hypot(errors, 1.5))
     responses[:8000] += rng.uniform(10, 13, 8000)
-    found = deviates(scale * responses, scale * errors, np.full(20_000, 1e3), means)[8000:]
+    found = deviates(
+        scale * responses, scale * errors, np.full(20_000, 1e3), means, np.ones(20_000)
+    )[8000:]
     assert found.mean() == pytest.approx(0, abs=0.05)
     assert found.std() == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("depth", [300, 3000])
+def test_markers_that_crowd_out_the_other_counts_of_cells_add_no_gene(depth):
+    """The unchanged genes of such cells are detected less, most of all those of middling level."""
+    rng = np.random.default_rng(0)
+    types = np.arange(2_400_000 // depth) % 3
+    rates = np.tile(rng.lognormal(0, 1.3, 1500), (3, 1))
+    rates[:, :60] = np.where(np.arange(60) // 20 == np.arange(3)[:, None], [[10], [50], [150]], 2)
+    shares = (rates / rates.sum(axis=1, keepdims=True))[types]
+    counts = rng.poisson(shares * depth * rng.lognormal(0, 0.5, (len(types), 1)))
+    genes = fo.select_genes(fo.pca(svd_problems.labelled(sparse.csr_array(counts)), rank=4))
+    found = genes["gene"][genes["selected"]].str[1:].astype(int).unique()
+    assert np.count_nonzero(found < 60) == 60
+    assert np.count_nonzero(found >= 60) <= 2
+
+
+def test_genes_that_only_a_programme_switches_on_do_not_bend_the_curve():
+    rng = np.random.default_rng(0)
+    responses, detected = rng.normal(size=2000), np.ones(2000)
+    responses[:400], detected[:400] = rng.normal(9, 1, 400), 0.5
+    found = deviates(responses, np.ones(2000), np.full(2000, 1e3), rng.normal(size=2000), detected)
+    assert found[:400].mean() == pytest.approx(9, abs=0.5)
 
 
 def test_few_samples_give_students_tails():
     rng = np.random.default_rng(0)
     variances = 1 / rng.gamma(2, size=50_000)
     estimates, freedom = moderate(variances * rng.chisquare(4, 50_000) / 4, np.full(50_000, 4.0))
-    found = deviates(rng.normal(0, np.sqrt(variances)), np.sqrt(estimates), freedom, freedom)
+    found = deviates(
+        rng.normal(0, np.sqrt(variances)), np.sqrt(estimates), freedom, freedom, np.ones(50_000)
+    )
     assert np.mean(np.abs(found) > stats.norm.isf(0.001)) == pytest.approx(0.002, abs=0.001)
 
 

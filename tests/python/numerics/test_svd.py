@@ -7,10 +7,12 @@ from scipy import sparse
 from factorome.numerics.matrix import blocks
 from factorome.numerics.matrix import products as svd_products
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.svd import decompose as svd
 from factorome.numerics.svd import eigen as svd_eigen
 from factorome.numerics.svd import gram as svd_gram
 from factorome.numerics.svd.decompose import decompose, truncated_svd
+from factorome.numerics.svd.responses import Singular, gene_moments, unit_centred
 
 
 def structured(rows, columns, seed=0):
@@ -61,12 +63,12 @@ def test_plain_matrices(shape, store):
 @pytest.mark.parametrize("in_memory", [True, False])
 def test_implicit_centring_in_tiles_and_panels(shape, store, in_memory, monkeypatch):
     monkeypatch.setattr(svd_gram, "HELD_VALUES", 2000)
-    monkeypatch.setattr(svd_gram, "_TILE_VALUES", 100)
+    monkeypatch.setattr(svd_gram, "_TILE_VALUES_A_ROW", 1)
     monkeypatch.setattr(svd_gram, "_DENSE_TILE_FLOPS", 1)
     monkeypatch.setattr(svd_products, "_CACHED_NUMBERS", 1)
     matrix, whole = centred_stream(store(structured(*shape)), in_memory=in_memory)
     assert_is_svd(truncated_svd(matrix, 7), whole, 1e-9)
-    assert svd_products.total_squares(matrix, n_jobs=1) == pytest.approx((whole**2).sum())
+    assert total_squares(matrix, n_jobs=1) == pytest.approx((whole**2).sum())
 
 
 @pytest.mark.usefixtures("krylov")
@@ -96,12 +98,44 @@ def test_too_few_steps_are_reported(monkeypatch):
 @pytest.mark.parametrize("shape", [(300, 80), (80, 300)])
 @pytest.mark.parametrize("store", [np.array, sparse.csr_array])
 def test_threads_change_no_bit(shape, store, monkeypatch):
-    monkeypatch.setattr(svd_gram, "_TILE_VALUES", 100)
+    monkeypatch.setattr(svd_gram, "_TILE_VALUES_A_ROW", 1)
     monkeypatch.setattr(svd_gram, "_DENSE_TILE_FLOPS", 1)
     matrix, _ = centred_stream(store(structured(*shape)))
     one, three = (truncated_svd(matrix, 5, n_jobs=jobs) for jobs in (1, 3))
     for a, b in zip(one, three, strict=True):
         np.testing.assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize("cost_of_a_step", [0, np.inf], ids=["filled tiles", "pairs"])
+@pytest.mark.parametrize("rows", [1, 5, 16, 53])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_both_sparse_loops_give_the_gram_matrix(cost_of_a_step, rows, dtype, monkeypatch):
+    monkeypatch.setattr(svd_gram, "_PAIRS_IN_A_STEP", cost_of_a_step)
+    monkeypatch.setattr(svd_gram, "_PANEL_ROWS", 70)
+    monkeypatch.setattr(svd_gram, "_VALUES_FOR_THREADS", 0)
+    values = structured(rows, 301)
+    matrix = BlockMatrix.of(sparse.csr_array(values.astype(dtype)))
+    for n_jobs in (1, 3):
+        np.testing.assert_array_equal(svd_gram.row_gram(matrix, n_jobs=n_jobs), values @ values.T)
+    np.testing.assert_array_equal(svd_gram.column_gram(matrix, n_jobs=1), values.T @ values)
+
+
+@pytest.mark.parametrize("width", [1, 15, 16, 17, 40])
+def test_sparse_products_of_any_width(width):
+    matrix, whole = centred_stream(sparse.csr_array(structured(90, 70)))
+    other = np.random.default_rng(0).normal(size=(70, width))
+    found = svd_products.times(matrix, other, n_jobs=1)
+    np.testing.assert_allclose(found, whole @ other, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(300, 80), (80, 300), (7, 40)])
+def test_singular_vectors_give_the_moments_of_a_pass(shape):
+    matrix, whole = centred_stream(sparse.csr_array(structured(*shape)))
+    u, s, vt = truncated_svd(matrix, 7)
+    vectors = unit_centred(u)
+    found = gene_moments(matrix, vectors, singular=Singular(vt.T, u * s), n_jobs=1)
+    np.testing.assert_allclose(found.products, whole.T @ vectors, atol=1e-7)
+    np.testing.assert_allclose(found.squares, len(whole) * whole.var(axis=0), atol=1e-7)
 
 
 def test_vectors_past_the_rank_are_zero():

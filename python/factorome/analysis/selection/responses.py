@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from factorome.analysis.selection.effects import score_gaps
 from factorome.analysis.selection.gene_vectors import Test
@@ -19,7 +18,7 @@ class ViewResponses(NamedTuple):
     factors: list[str]
     vectors: np.ndarray  # the view's samples x factors: centred scores of unit length
     slopes: np.ndarray  # genes x factors
-    genes: pd.DataFrame
+    genes: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, fit: Factorization, rule: ByChiSquared, test: Test) -> Self | None:
@@ -33,17 +32,23 @@ class ViewResponses(NamedTuple):
         if fit.views.share == "genes":
             scores = scores[(fit.samples["view"] == test.view).to_numpy()]
         vectors = unit_centred(scores)
-        genes = rule.responses[["error", "freedom", "mean", "log2_unit"]].iloc[test.rows]
+        genes = {
+            name: column.to_numpy()[test.rows].astype(float)
+            for name, column in rule.responses.items()
+            if name in factors or name not in fit.factors.index
+        }
         if not vectors.any() or not (genes["error"] > 0).all():
             return None
-        slopes = rule.responses[factors].to_numpy()[test.rows].astype(float)
-        return cls(factors, vectors, slopes, genes.astype(float))
+        return cls(factors, vectors, np.column_stack([genes[name] for name in factors]), genes)
 
     def deviates(self) -> np.ndarray:
         """Uncorrelated directions x genes, each standard normal for unchanged genes."""
-        errors, freedom, means = self.genes[["error", "freedom", "mean"]].to_numpy().T
+        errors, freedom, means = [self.genes[name] for name in ("error", "freedom", "mean")]
+        detected = self.genes.get("detected", np.ones(len(self.slopes)))
         directions = self.slopes @ uncorrelated_mix(self.vectors)
-        return np.array([deviates(slopes, errors, freedom, means) for slopes in directions.T])
+        return np.array(
+            [deviates(slopes, errors, freedom, means, detected) for slopes in directions.T]
+        )
 
     def furthest(self) -> np.ndarray:
         """For each gene, the position of the factor that it follows most."""
@@ -52,5 +57,5 @@ class ViewResponses(NamedTuple):
     def effects(self, positions: np.ndarray) -> np.ndarray:
         """Each gene's log2 effect on the factor at its position."""
         slopes = self.slopes[np.arange(len(positions)), positions]
-        units = self.genes["log2_unit"].to_numpy()
+        units = self.genes["log2_unit"]
         return np.asarray(slopes * units * score_gaps(self.vectors)[positions])

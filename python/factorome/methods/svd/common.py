@@ -17,7 +17,7 @@ from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.eigen import MOST_STEPS
 from factorome.numerics.svd.noise import Factors, NoiseFloor, follows_mean, noise_floor
-from factorome.numerics.svd.responses import gene_responses
+from factorome.numerics.svd.responses import Singular, gene_responses
 from factorome.preprocess.prepare import Prepared
 
 DEFAULT_RANK = 10
@@ -122,6 +122,7 @@ def response_table(
     n_jobs: int | None,
     *,
     kept: np.ndarray | None = None,
+    singular: Singular | None = None,
 ) -> pd.DataFrame:
     """How the genes follow the ``kept`` factors, or all: see ``ByChiSquared.responses``.
 
@@ -133,10 +134,12 @@ def response_table(
     with blas_threads(1):
         found = gene_responses(
             data.unscaled if isinstance(data, Prepared) else data,
-            scores[:, kept],
+            scores if kept.all() else scores[:, kept],
             real[kept],
             terms=_regressed_terms(prepared),
             has_missing=prepared is not None and prepared.has_missing,
+            singular=singular if prepared and prepared.unscaled is prepared.matrix else None,
+            detected=None if prepared is None else prepared.detected,
             n_jobs=n_jobs,
         )
     columns = dict(zip(factor_names(len(kept))[kept], found.slopes.T, strict=True))
@@ -145,6 +148,7 @@ def response_table(
         "error": found.errors,
         "freedom": found.freedom,
         "mean": found.means,
+        "detected": found.detected,
         "log2_unit": unit,
     }
     return pd.DataFrame(columns, dtype=np.float32)

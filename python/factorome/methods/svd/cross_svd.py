@@ -24,7 +24,8 @@ from factorome.model.expression import Expression, as_expression, dropped_table,
 from factorome.model.factorization import Factorization, build_fit
 from factorome.model.mentions import Function, Setting
 from factorome.numerics.matrix.moments import profile
-from factorome.numerics.matrix.products import cached, times, total_squares, transposed_times
+from factorome.numerics.matrix.products import cached, times, transposed_times
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.decompose import decompose_product, skew_signs
 from factorome.numerics.svd.noise import Factors

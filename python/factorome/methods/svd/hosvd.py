@@ -26,7 +26,8 @@ from factorome.model.grid import GENES, Grid, as_tensor_input
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Function, Option
 from factorome.numerics.matrix.blocks import BlockMatrix
-from factorome.numerics.matrix.products import held, times, total_squares
+from factorome.numerics.matrix.products import held, times
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.noise import Factors
 from factorome.numerics.svd.tensor import MOST_ROUNDS, Tucker, design_hosvd, impute_entries

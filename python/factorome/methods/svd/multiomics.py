@@ -24,7 +24,8 @@ from factorome.model.expression import dropped_table, join_dropped
 from factorome.model.factorization import Factorization, build_fit, factor_names
 from factorome.model.limits import require_memory
 from factorome.model.mentions import Option
-from factorome.numerics.matrix.products import held, total_squares
+from factorome.numerics.matrix.products import held
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.parallel.threads import blas_threads
 from factorome.numerics.svd.decompose import decompose
@@ -149,7 +150,7 @@ def _reduce(view: View, cells: pd.Index, rank: int, dtype: Any, settings: SvdOpt
     found = decompose(matrix, rank, settings.generator(), n_jobs=settings.n_jobs)
     real_rank(found.values, None)
     floor = settings.floor(
-        matrix, view.prepared, Factors.of(found.columns, found.rows * found.values)
+        matrix, view.prepared, Factors.of_svd(found.columns, found.rows * found.values)
     )
     order = view.samples.get_indexer(cells)
     used = np.asarray(found.columns.any(axis=1))

@@ -10,7 +10,7 @@ import pandas as pd
 from factorome.model.errors import InputError, name_some
 from factorome.model.expression import Expression
 from factorome.model.mentions import Option, Setting
-from factorome.numerics.matrix.blocks import Block, BlockMatrix, Matrix, with_data
+from factorome.numerics.matrix.blocks import Block, BlockMatrix, Matrix, scale_rows, with_data
 from factorome.numerics.svd.responses import gene_moments
 from factorome.preprocess.prepare import Prepared, Preprocess, as_preprocess, prepare
 
@@ -198,18 +198,13 @@ def _filled_with_means(matrix: BlockMatrix) -> BlockMatrix:
 def _scaled(values: Matrix, kind: str | None, has_nan: bool) -> Block:
     """A missing value becomes 0, which adds nothing to any product."""
     entries = _entries(values)
-    if kind is not None or has_nan:
-        entries = entries.astype(float)
     if kind == "methylation":
-        entries *= 2
+        entries = np.multiply(entries, 2, dtype=float)
         entries -= 1
     if has_nan:
-        entries[np.isnan(entries)] = 0.0
-    if kind is not None:
-        sums = _row_sums(values, np.abs(entries))
-        sums[sums == 0] = 1.0
-        if isinstance(values, np.ndarray):
-            entries /= sums[:, None]
-        else:
-            entries /= np.repeat(sums, np.diff(values.indptr))
-    return Block.plain(entries if isinstance(values, np.ndarray) else with_data(values, entries))
+        entries = np.where(np.isnan(entries), 0, entries)
+    values = entries if isinstance(values, np.ndarray) else with_data(values, entries)
+    if kind is None:
+        return Block.plain(values)
+    sums = _row_sums(values, np.abs(entries))
+    return Block.plain(scale_rows(values, 1 / np.where(sums > 0, sums, 1)))

@@ -15,7 +15,8 @@ from factorome.methods.svd.common import (
 from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization, build_fit
-from factorome.numerics.matrix.products import held, total_squares
+from factorome.numerics.matrix.products import held
+from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.decompose import decompose
 from factorome.numerics.svd.noise import Factors
@@ -80,9 +81,10 @@ def pca(
     values, loadings, scores = found.values[:count], found.columns[:, :count], found.rows[:, :count]
     scores *= values
     total = total_squares(matrix, n_jobs=n_jobs)
+    judged = Factors.of_svd(loadings, scores)
     factors = {
         "variance": values**2 / total,
-        **settings.judge(matrix, prepared, Factors.of(loadings, scores)),
+        **settings.judge(matrix, prepared, judged),
     }
     info = {
         "method": "pca",
@@ -99,8 +101,6 @@ def pca(
         "singular_values": values,
         "citations": [PCA_CITATION],
     }
-    records = (
-        ByChiSquared(responses=response_table(prepared, scores, factors, n_jobs)),
-        Projection(),
-    )
+    responses = response_table(prepared, scores, factors, n_jobs, singular=judged.singular)
+    records = ByChiSquared(responses=responses), Projection()
     return build_fit(prepared, loadings, scores, factors=factors, info=info, records=records)

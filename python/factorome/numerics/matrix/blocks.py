@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from factorome.numerics.matrix.kernels import scaled_entries
+
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 BLOCK_ENTRIES = 1 << 21
@@ -37,7 +39,9 @@ def scale_rows(values: Matrix, factors: np.ndarray) -> Matrix:
     """A new matrix with each row multiplied by its factor."""
     if isinstance(values, np.ndarray):
         return values * factors[:, None]
-    return with_data(values, values.data * np.repeat(factors, np.diff(values.indptr)))
+    scaled = np.empty(len(values.data), np.result_type(values.data, factors))
+    scaled_entries(values.indptr, values.data, factors, scaled)
+    return with_data(values, scaled)
 
 
 def take_columns(values: Matrix, columns: np.ndarray) -> Matrix:

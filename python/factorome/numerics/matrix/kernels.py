@@ -1,59 +1,52 @@
 """Compiled loops over CSR matrices with sorted indices.
 
-Each walks the columns in tiles that fit the cache, keeping one cursor a row. Every output value
-is summed in one fixed order, so the way that work is shared among threads changes no result.
+The products walk the columns in tiles that fit the cache, keeping one cursor a row. Every output
+value is summed in one fixed order, so the way that work is shared among threads changes no result.
 Positions are unsigned because numba then leaves out its check for negative indices.
 """
 
+from typing import Any
+
 import numpy as np
 
-from factorome.numerics.parallel.compiler import kernel
+from factorome.numerics.matrix.lanes import LANES, load, plus_multiple, store
+from factorome.numerics.parallel.compiler import inlined, kernel
 
 
-@kernel
-def add_tile_gram(
-    cursors: np.ndarray,
-    ends: np.ndarray,
+@inlined
+def plus_rows(
+    total: Any,
     indices: np.ndarray,
     data: np.ndarray,
-    first: int,
-    last: int,
-    lane: int,
-    lanes: int,
-    gram: np.ndarray,
-) -> None:
-    """Add ``T @ T.T`` to the lower triangle of ``gram``, for the columns T from first to last.
+    at: int,
+    end: int,
+    table: np.ndarray,
+    offset: int,
+    count: int,
+) -> Any:
+    """``total``, plus each entry from ``at`` to ``end`` times the row of ``table`` at its index.
 
-    Only the rows ``lane``, ``lane + lanes``, ... of ``gram`` are written. The tile is transposed
-    as it is read, so each entry meets just the entries above it in its column.
+    Of that row, ``count`` numbers from ``offset`` on are taken. Two sums take turns, so that
+    neither waits for its last addition.
     """
-    starts = np.zeros(last - first + 1, np.uint32)
-    stops = np.empty_like(cursors)
-    for row in range(cursors.size):
-        at = np.uint64(cursors[row])
-        while at < np.uint64(ends[row]) and indices[at] < last:
-            starts[np.uint64(indices[at] - first + 1)] += 1
-            at += np.uint64(1)
-        stops[row] = at
-    for column in range(last - first):
-        starts[column + 1] += starts[column]
-    filled = starts.copy()
-    rows = np.empty(starts[-1], np.uint16)
-    values = np.empty(starts[-1], np.float64)
-    for row in range(cursors.size):
-        target = gram[row]
-        mine = row % lanes == lane
-        for entry in range(np.uint64(cursors[row]), np.uint64(stops[row])):
-            slot = np.uint64(indices[entry] - first)
-            value = np.float64(data[entry])
-            top = np.uint64(filled[slot])
-            rows[top] = row
-            values[top] = value
-            filled[slot] += 1
-            if mine:
-                for above in range(np.uint64(starts[slot]), top + np.uint64(1)):
-                    target[rows[above]] += value * values[above]
-        cursors[row] = stops[row]
+    width, other = table.shape[1], load(table, 0, 0)
+    while at + 1 < end:
+        one, two = np.uint64(at), np.uint64(at + 1)
+        total = plus_multiple(total, data[one], load(table, indices[one] * width + offset, count))
+        other = plus_multiple(other, data[two], load(table, indices[two] * width + offset, count))
+        at += 2
+    if at < end:
+        total = plus_multiple(total, data[at], load(table, indices[at] * width + offset, count))
+    return plus_multiple(total, 1.0, other)
+
+
+@inlined
+def end_of_tile(indices: np.ndarray, at: int, end: int, last: int) -> int:
+    """The first entry from ``at`` to ``end`` whose column is ``last`` or more."""
+    while at < end:
+        middle = (at + end) // 2
+        at, end = (middle + 1, end) if indices[np.uint64(middle)] < last else (at, middle)
+    return at
 
 
 @kernel
@@ -67,18 +60,62 @@ def add_product(
     transposed: bool,
 ) -> None:
     """Add ``X @ by_column`` to ``by_row``, or if transposed ``X.T @ by_row`` to ``by_column``."""
-    width = np.uint64(by_row.shape[1])
+    width = by_row.shape[1]
     cursors = indptr.copy()
     for start in range(0, by_column.shape[0], tile):
         for row in range(by_row.shape[0]):
-            at, end = np.uint64(cursors[row]), np.uint64(indptr[row + 1])
-            while at < end and indices[at] < start + tile:
-                column, value = np.uint64(indices[at]), np.float64(data[at])
-                if transposed:
-                    for k in range(width):
+            at, end = np.int64(cursors[row]), np.int64(indptr[row + 1])
+            if transposed:
+                while at < end and indices[np.uint64(at)] < start + tile:
+                    column, value = np.uint64(indices[np.uint64(at)]), data[np.uint64(at)]
+                    for k in range(np.uint64(width)):
                         by_column[column, k] += value * by_row[row, k]
-                else:
-                    for k in range(width):
-                        by_row[row, k] += value * by_column[column, k]
-                at += np.uint64(1)
-            cursors[row] = at
+                    at += 1
+                cursors[row] = at
+                continue
+            if start + tile < by_column.shape[0]:
+                end = end_of_tile(indices, at, min(end, at + tile), start + tile)
+            for k in range(0, width, LANES):
+                total = load(by_row, row * width + k, width - k)
+                total = plus_rows(total, indices, data, at, end, by_column, k, width - k)
+                store(by_row, row * width + k, width - k, total)
+            cursors[row] = end
+
+
+@kernel
+def add_column_squares(indices: np.ndarray, data: np.ndarray, total: np.ndarray) -> None:
+    """Add the square of each entry to its column's ``total``."""
+    for entry in range(data.size):
+        total[np.uint64(indices[entry])] += np.float64(data[entry]) ** 2
+
+
+@kernel
+def add_column_counts(indices: np.ndarray, data: np.ndarray, total: np.ndarray) -> None:
+    """Count each entry that is not zero in its column's ``total``."""
+    for entry in range(data.size):
+        total[np.uint64(indices[entry])] += data[entry] != 0
+
+
+@kernel
+def weighted_row_squares(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Each row's sum of its entries' squares times their columns' weights."""
+    sums = np.empty(indptr.size - 1)
+    for row in range(sums.size):
+        total = 0.0
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += np.float64(data[entry]) ** 2 * weights[np.uint64(indices[entry])]
+        sums[row] = total
+    return sums
+
+
+@kernel
+def scaled_entries(
+    indptr: np.ndarray, data: np.ndarray, factors: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each entry times its row's factor to ``out``."""
+    for row in range(factors.size):
+        factor = factors[row]
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            out[entry] = data[entry] * factor

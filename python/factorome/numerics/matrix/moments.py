@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorome.numerics.matrix.blocks import Block, Matrix, RowSource, with_data
-from factorome.numerics.matrix.products import block_times
+from factorome.numerics.matrix.blocks import Block, RowSource
+from factorome.numerics.matrix.products import add_transposed, block_times
+from factorome.numerics.matrix.squares import add_gene_squares, stored_row_squares
 from factorome.numerics.parallel.compiler import kernel
 
 LARGEST_LOG = 50.0  # no instrument measures 2 ** 50
@@ -31,6 +32,13 @@ class Profile:
     def whole(self) -> bool:
         """Whether every value is a whole number."""
         return not self.sample_fractions.any()
+
+    @property
+    def detected_shares(self) -> np.ndarray:
+        """Each gene's share of values that are not zero, in the samples that are not empty."""
+        detected = self.detected.sum(axis=0)
+        observed = np.count_nonzero(self.sample_detected) - self.missing.sum(axis=0)
+        return np.asarray(detected / np.maximum(observed, np.maximum(detected, 1)))
 
 
 @kernel
@@ -129,14 +137,6 @@ def typical_rows(seen: Profile, among: np.ndarray, most: int) -> np.ndarray:
     return np.sort(evenly_spaced(by_total, most))
 
 
-def _squares(values: Matrix, axis: int) -> np.ndarray:
-    if isinstance(values, np.ndarray):
-        return np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", values, values)
-    squared = with_data(values, np.square(values.data))
-    ones = np.ones(values.shape[axis])
-    return ones @ squared if axis == 0 else squared @ ones
-
-
 def regress_genes(
     blocks: Iterable[tuple[np.ndarray, Block]], *, has_missing: bool, protected: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -158,10 +158,10 @@ def regress_genes(
             count = observed.sum(axis=0)
         else:
             gram, count = design.T @ design, np.array(len(design))
-        parts = [gram, count, values.T @ design, _squares(values, 0)]
-        if left.shape[1]:
-            parts[2] -= right.T @ (left.T @ design)
-            parts[3] += (right * (left.T @ left @ right - 2 * (values.T @ left).T)).sum(axis=0)
+        genes = values.shape[1]
+        parts = [gram, count, np.zeros((genes, design.shape[1])), np.zeros(genes)]
+        add_transposed(parts[2], Block(values, left, right), design)
+        add_gene_squares(parts[3], Block(values, left, right))
         sums = [a + b for a, b in zip(sums, parts, strict=True)] if sums else parts
     gram, count, cross, squares = sums
     inverse = np.linalg.pinv(gram, rcond=1e-12, hermitian=True)
@@ -185,10 +185,11 @@ def sample_moments(block: Block) -> tuple[np.ndarray, np.ndarray]:
         if np.isnan(mean).any():
             masked = np.ma.masked_invalid(values)
             return masked.mean(axis=1).filled(0), masked.std(axis=1, ddof=1).filled(0)
-        squares = _squares(values - mean[:, None], 1)
+        centred = values - mean[:, None]
+        squares = np.einsum("ij,ij->i", centred, centred)
     else:
         mean = block_times(block, np.full((genes, 1), 1 / genes))[:, 0]
-        squares = _squares(values, 1) - genes * mean**2
+        squares = stored_row_squares(values, np.ones(genes)) - genes * mean**2
         if left.shape[1]:
             squares += (left * (left @ (right @ right.T) - 2 * (values @ right.T))).sum(axis=1)
     return mean, np.sqrt(np.maximum(squares, 0) / max(genes - 1, 1))

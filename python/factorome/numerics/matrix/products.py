@@ -156,7 +156,7 @@ def block_times(block: Block, other: np.ndarray) -> np.ndarray:
     """``block @ other``, for a two-dimensional ``other``."""
     if isinstance(block.values, np.ndarray):
         return block.values @ other - block.left @ (block.right @ other)
-    product = -block.left @ (block.right @ other)
+    product = np.ascontiguousarray(-block.left @ (block.right @ other), float)
     if other.shape[1]:
         _sparse_product(block.values, product, np.ascontiguousarray(other, float), transposed=False)
     return product
@@ -197,18 +197,3 @@ def normal_times(matrix: BlockMatrix, other: np.ndarray, *, n_jobs: int | None) 
         lambda total, _, block: add_transposed(total, block, block_times(block, other)),
         n_jobs=n_jobs,
     )
-
-
-def total_squares(matrix: BlockMatrix, *, n_jobs: int | None) -> float:
-    """The sum of the squares of all entries."""
-
-    def add(total: np.ndarray, _: slice, block: Block) -> None:
-        values, left, right = block
-        entries = values.ravel() if isinstance(values, np.ndarray) else values.data
-        entries = entries.astype(float, copy=False)
-        total += entries @ entries
-        if left.shape[1]:
-            cross = block_times(Block.plain(values), right.T)
-            total += np.sum(left * (left @ (right @ right.T) - 2 * cross))
-
-    return float(sum_blocks(matrix, (1,), add, n_jobs=n_jobs)[0])

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorome.numerics.matrix.blocks import Block, BlockMatrix
+from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.products import add_transposed, block_times
+from factorome.numerics.matrix.squares import add_gene_squares
 from factorome.numerics.parallel.progress import progress
 from factorome.numerics.parallel.threads import stream_tasks
 
@@ -40,7 +41,9 @@ def score_data(matrix: BlockMatrix, weights: np.ndarray, n_jobs: int | None) -> 
         with_ones = np.column_stack([scores, np.ones(len(scores))])
         products = np.zeros((len(weights), with_ones.shape[1]))
         add_transposed(products, block, with_ones)
-        return scores, products, _gene_squares(block)
+        squares = np.zeros(len(weights))
+        add_gene_squares(squares, block)
+        return scores, products, squares
 
     scores = []
     sums, squares = np.zeros((len(weights), weights.shape[1] + 1)), np.zeros(len(weights))
@@ -55,9 +58,3 @@ def score_data(matrix: BlockMatrix, weights: np.ndarray, n_jobs: int | None) -> 
                 squares += part[2]
                 bar.update()
     return ScoredData(np.concatenate(scores), weights, sums[:, :-1], sums[:, -1], squares)
-
-
-def _gene_squares(block: Block) -> np.ndarray:
-    values, left, right = block
-    squares = np.asarray((values * values).sum(axis=0))
-    return squares + (right * (left.T @ left @ right - 2 * (values.T @ left).T)).sum(axis=0)

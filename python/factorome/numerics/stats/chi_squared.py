@@ -44,7 +44,10 @@ def _null_moments(vector: np.ndarray, overall: float) -> tuple[float, float]:
 
 def upper_tail(statistic: np.ndarray, freedom: int) -> tuple[np.ndarray, np.ndarray]:
     """Chi-squared P-values, and their log10, which stays finite where they underflow."""
-    pvalues = special.chdtrc(freedom, statistic)
+    # The closed form for one degree of freedom is many times quicker.
+    pvalues = (
+        special.erfc(np.sqrt(statistic / 2)) if freedom == 1 else special.chdtrc(freedom, statistic)
+    )
     tiny = pvalues < 1e-300
     logs = np.log(np.where(tiny, 1.0, pvalues))
     a, x = freedom / 2, statistic[tiny] / 2

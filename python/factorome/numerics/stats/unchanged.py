@@ -1,8 +1,11 @@
 """How far each gene lies from the unchanged genes, which are found as the mode.
 
-An unchanged gene's response is taken as ``a + b * mean + N(0, spread^2 + error^2)``. The line takes
-up what moves all genes alike, or in step with their mean expression. The spread is the little by
-which a real factor moves most genes. The error is the gene's own, so a noisy gene must move more.
+An unchanged gene's response is taken as ``curve + N(0, (detected * spread)^2 + error^2)``.
+
+- The curve takes up what moves all genes alike, or in step with their mean expression. A gene can
+  show such a change only in the samples that detect it, so the curve bends with their share.
+- The spread is the little by which a real factor moves most genes, which shows in that share too.
+- The error is the gene's own, so a noisy gene must move more.
 """
 
 import numpy as np
@@ -16,50 +19,74 @@ _MOST_STEPS = 200
 
 
 def deviates(
-    responses: np.ndarray, errors: np.ndarray, freedom: np.ndarray, means: np.ndarray
+    responses: np.ndarray,
+    errors: np.ndarray,
+    freedom: np.ndarray,
+    means: np.ndarray,
+    detected: np.ndarray,
 ) -> np.ndarray:
     """Scores that are standard normal for unchanged genes.
 
     ``errors`` are the responses' standard errors, estimated with these degrees of ``freedom``.
+    ``detected`` is each gene's share of samples in which it is not zero.
     """
     some = slice(None, None, -(-len(responses) // _MOST_GENES))
-    terms = np.column_stack([np.ones(len(means)), means - np.median(means)])
-    line, variance = _fit_unchanged(responses[some], errors[some] ** 2, terms[some])
+    terms, noise, reach = _curve_terms(means, detected), errors**2, detected**2
+    curve, variance = _fit_unchanged(responses[some], noise[some], terms[:, some], reach[some])
     # A crowd of barely expressed genes must not make every other gene an outlier, so the SD has a
     # lower bound. A large programme raises that bound, but not past the noisiest genes' error.
     least = min(LEAST_NULL_SHARE * responses.std(), np.quantile(errors, 0.99)) ** 2
-    total = np.maximum(variance + errors**2, least)
-    student = (responses - terms @ line) / np.sqrt(total)
+    total = np.maximum(variance * reach + noise, least)
+    student = (responses - curve @ terms) / np.sqrt(total)
     # Satterthwaite's degrees of freedom, then Wallace's (1959) normal deviate of Student's t.
-    freedom = freedom * (total / errors**2) ** 2
+    freedom = freedom * (total / noise) ** 2
     size = np.sqrt(freedom * np.log1p(student**2 / freedom)) * (8 * freedom + 1) / (8 * freedom + 3)
     return np.copysign(size, student)
 
 
+def _curve_terms(means: np.ndarray, detected: np.ndarray) -> np.ndarray:
+    """Terms x genes, each 0 for the typical gene and at most 1 in size, after a constant.
+
+    A line that the crowd of genes has set says little of far-out means: it ends at Tukey's fences.
+    """
+    low, high = np.quantile(means, [0.25, 0.75])
+    terms = np.array(
+        [np.clip(means, 4 * low - 3 * high, 4 * high - 3 * low), detected, detected**2]
+    )
+    terms -= np.median(terms, axis=1, keepdims=True)
+    sizes = np.abs(terms).max(axis=1)
+    return np.vstack([np.ones(len(means)), terms[sizes > 0] / sizes[sizes > 0, None]])
+
+
 def _fit_unchanged(
-    responses: np.ndarray, noise: np.ndarray, terms: np.ndarray
+    responses: np.ndarray, noise: np.ndarray, terms: np.ndarray, reach: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The line through the densest cluster of genes, and their variance beyond ``noise``.
+    """The curve through the densest cluster of genes, and the variance that ``reach`` scales.
 
     Each gene is weighted by its density under the present fit, so far genes have no say however
     many they are. That halves a normal's variance, which is allowed for (Windham 1995). The
-    variance grows from zero, and so stops before it reaches a programme.
+    variance grows from zero, and so stops before it reaches a programme. Each step is held back
+    as by one more gene, so a term that only far genes have does not leap to them.
     """
     starts = np.quantile(responses, _STARTS)
     crowds = np.exp(-np.square(responses - starts[:, None]) / (2 * noise)).sum(axis=1)
-    line, variance = np.array([starts[crowds.argmax()], 0]), 0.0
+    curve, variance = starts[crowds.argmax()] * np.eye(len(terms))[0], 0.0
     for _ in range(_MOST_STEPS):
-        total, apart = variance + noise, responses - terms @ line
-        weights = np.exp(-(apart**2) / (2 * total))
-        if not weights.any():
+        precision, apart = 1 / (variance * reach + noise), responses - curve @ terms
+        distances = apart**2 * precision
+        weights = np.exp(-distances / 2)
+        shares = reach * precision
+        if not weights @ shares:
             break
-        weighted = terms.T * (weights / total)
-        shift = np.linalg.lstsq(weighted @ terms, weighted @ apart)[0]
-        growth = max(weights @ (2 * apart**2 / total - 1) / (weights @ (1 / total)), -variance)
-        line, variance = line + shift, variance + growth
-        if np.mean((terms @ shift) ** 2) + abs(growth) < 1e-4 * total.mean():
+        weighted = terms * (weights * precision)
+        restraint = np.eye(len(terms)) * precision.min()
+        shift = np.linalg.solve(weighted @ terms.T + restraint, weighted @ apart)
+        weights *= shares
+        growth = max(weights @ (2 * distances - 1) / (weights @ shares), -variance)
+        curve, variance = curve + shift, variance + growth
+        if (shift @ terms) ** 2 @ precision + abs(growth) * shares.sum() < 1e-4 * len(noise):
             break
-    return line, variance
+    return curve, variance
 
 
 def moderate(

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from factorome.numerics.matrix.blocks import HELD_VALUES, Block, BlockMatrix, Matrix
-from factorome.numerics.matrix.kernels import add_tile_gram
+from factorome.numerics.matrix.gram_kernels import add_filled_tile_gram, add_tile_gram
+from factorome.numerics.matrix.lanes import LANES, empty_rows
 from factorome.numerics.matrix.products import (
     add_transposed,
     block_times,
@@ -22,7 +23,11 @@ from factorome.numerics.parallel.threads import (
 )
 
 LONGEST_SIDE = np.iinfo(np.uint16).max
-_TILE_VALUES = 100_000
+_TILE_VALUES_A_ROW = 40  # each tile costs a sweep of the Gram matrix, but should fit the cache
+_VALUES_FOR_THREADS = 1_000_000
+_PANEL_ROWS = 5000  # fit the cache
+# What the two sparse loops spend, in the time that the plain one takes for a pair of entries.
+_PAIRS_TO_TRANSPOSE, _PAIRS_IN_A_STEP = 16, 2.5
 _DENSE_TILE_FLOPS = 1 << 30
 
 
@@ -36,7 +41,7 @@ def column_gram(matrix: BlockMatrix, *, n_jobs: int | None) -> np.ndarray:
         values, left = block.values, block.left
         if isinstance(values, np.ndarray):
             values = values.astype(float, copy=False)
-            total[:size] += values.T @ values
+            total[:size] += np.tril(values.T @ values)
         else:
             _add_sparse_gram(total[:size], values.T.tocsr())
         cross = -0.5 * right.T @ (left.T @ left)
@@ -74,9 +79,9 @@ def _panel_gram(panel: Block, n_jobs: int | None) -> np.ndarray:
     if isinstance(values, np.ndarray):
         _add_dense_gram(gram, values, n_jobs)
     else:
-        lanes = thread_count(n_jobs) if values.size > 10 * _TILE_VALUES else 1
+        parts = thread_count(n_jobs) if values.size > _VALUES_FOR_THREADS else 1
         run_tasks(
-            lambda lane: _add_sparse_gram(gram, values, lane, lanes), range(lanes), n_jobs=lanes
+            lambda part: _add_sparse_gram(gram, values, part, parts), range(parts), n_jobs=parts
         )
     cross = block_times(Block.plain(values), right.T) - 0.5 * left @ (right @ right.T)
     return _finish(gram, cross, left)
@@ -87,28 +92,41 @@ def _add_dense_gram(gram: np.ndarray, values: Matrix, n_jobs: int | None) -> Non
 
     def tile_gram(first: int) -> np.ndarray:
         tile = values[:, first : first + width].astype(float, copy=False)
-        return tile @ tile.T
+        return np.tril(tile @ tile.T)
 
     for part in stream_tasks(tile_gram, range(0, values.shape[1], width), n_jobs=n_jobs):
         gram += part
 
 
 def _add_sparse_gram(
-    gram: np.ndarray, values: sparse.csr_array, lane: int = 0, lanes: int = 1
+    gram: np.ndarray, values: sparse.csr_array, part: int = 0, parts: int = 1
 ) -> None:
-    columns = values.shape[1]
-    width = max(1, _TILE_VALUES * columns // max(values.size, 1))
+    """Add ``values @ values.T``, or one of its ``parts``, by the loop that has less to do."""
+    rows, columns = values.shape
     cursors, ends = values.indptr[:-1].astype(np.int64), values.indptr[1:].astype(np.int64)
+    entries = cursors, ends, values.indices, values.data
+    order = np.argsort(cursors - ends, kind="stable")  # the fullest rows are read least often
+    steps = (ends - cursors)[order] @ (np.arange(rows) // LANES + 1) + rows * columns / LANES
+    pairs = values.size * (values.size / columns / 2 + _PAIRS_TO_TRANSPOSE)
+    if _PAIRS_IN_A_STEP * steps < pairs:
+        width = -(-columns // -(-columns // _PANEL_ROWS))
+        panel = empty_rows(width)
+        for first in range(0, columns, width):
+            stop_if_abandoned()
+            add_filled_tile_gram(*entries, first, order, part, parts, panel, gram)
+        return
+    width = max(1, _TILE_VALUES_A_ROW * rows * columns // max(values.size, 1))
     for first in range(0, columns, width):
         stop_if_abandoned()
-        last = min(first + width, columns)
-        add_tile_gram(cursors, ends, values.indices, values.data, first, last, lane, lanes, gram)
+        add_tile_gram(*entries, first, min(first + width, columns), part, parts, gram)
 
 
-def _finish(lower: np.ndarray, cross: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Mirror the lower triangle, and subtract ``cross @ offsets.T`` and its transpose."""
-    gram = np.tril(lower)
-    gram += np.tril(lower, -1).T
+def _finish(half: np.ndarray, cross: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Mirror each pair's one entry, and subtract ``cross @ offsets.T`` and its transpose."""
     if offsets.shape[1]:
-        gram -= np.hstack([cross, offsets]) @ np.hstack([offsets, cross]).T
+        shared = cross @ offsets.T
+        shared.flat[:: len(half) + 1] *= 2
+        half -= shared
+    gram = half + half.T
+    np.fill_diagonal(gram, half.diagonal())
     return gram

@@ -15,14 +15,14 @@ import numpy as np
 from scipy import sparse
 
 from factorome.numerics.matrix.blocks import Block, BlockMatrix
-from factorome.numerics.matrix.products import block_times, map_blocks
+from factorome.numerics.matrix.squares import sample_squares
 from factorome.numerics.parallel.threads import blas_threads
-from factorome.numerics.svd.responses import gene_moments, squared, unit_centred
+from factorome.numerics.svd.responses import Singular, gene_moments, unit_centred
 
 MEAN_SHARE = 0.9
 _DISTORTION = 0.15
 _MOSTLY_TREND = 0.6
-_UNMIXING_STEPS = 30
+_UNMIXING_STEPS, _UNMIXED = 30, 0.01  # until no sample's noise changes by that share
 _LACKING_SAMPLES, _LACKING_LEVEL = 0.1, 0.25  # a tenth of the samples under a quarter of the mean
 _COPY_SHORT, _COPY_LONG = 32, 1000
 _VARIANCE_BINS = 256
@@ -39,11 +39,17 @@ class Factors(NamedTuple):
     loadings: np.ndarray
     scores: np.ndarray
     vectors: np.ndarray
+    singular: Singular | None = None
 
     @classmethod
     def of(cls, loadings: np.ndarray, scores: np.ndarray) -> "Factors":
         """Factors whose sample vectors are their scores."""
         return cls(loadings, scores, scores)
+
+    @classmethod
+    def of_svd(cls, loadings: np.ndarray, scores: np.ndarray) -> "Factors":
+        """The same, for singular vectors of the very matrix that they are judged in."""
+        return cls(loadings, scores, scores, Singular(loadings, scores))
 
 
 class _Reference(NamedTuple):
@@ -93,7 +99,7 @@ class NoiseFloor:
         structure but no gene programme, so it is discounted, as far as it is small beside the mean
         profile itself. A programme's own part in that profile does not count.
         """
-        loadings, scores, vectors = factors
+        loadings, scores, vectors, _ = factors
         excess = np.zeros(scores.shape[1]) if self.excess is None else self.excess
         for reference in self.references if self.excess is None else ():
             excess = np.maximum(excess, reference.excess(factors))
@@ -108,13 +114,15 @@ class NoiseFloor:
 
 def _squares_along(factors: Factors, weights: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """The weighted sum of squares of the scores, along what is new in each sample vector."""
-    weighted = removed.T * weights
-    new = factors.vectors - removed @ np.linalg.solve(
-        weighted @ removed, weighted @ factors.vectors
-    )
-    lengths = weights @ new**2
-    lengths[lengths <= 1e-20 * (weights @ factors.vectors**2)] = np.inf
-    return np.asarray((weights @ (new * factors.scores)) ** 2 / lengths)
+    weighted, vectors = removed.T * weights, factors.vectors
+    overlaps = weighted @ vectors
+    shared = np.linalg.solve(weighted @ removed, overlaps)
+    weighted_vectors = vectors * weights[:, None]
+    whole = np.einsum("sf,sf->f", weighted_vectors, vectors)
+    lengths = whole - np.einsum("kf,kf->f", shared, overlaps)
+    along = np.einsum("sf,sf->f", weighted_vectors, factors.scores)
+    along -= np.einsum("kf,kf->f", shared, weighted @ factors.scores)
+    return np.asarray(along**2 / np.where(lengths > 1e-12 * whole, lengths, np.inf))
 
 
 def follows_mean(scores: np.ndarray) -> np.ndarray:
@@ -148,10 +156,15 @@ def noise_floor(
         samples = matrix.shape[0]
         is_mean = follows_mean(factors.vectors)
         vectors = _in_turn(unit_centred(factors.vectors) * ~is_mean)
-        _, means, by_gene, products = gene_moments(matrix, vectors, n_jobs=n_jobs)
+        _, means, by_gene, products, _ = gene_moments(
+            matrix, vectors, singular=factors.singular, n_jobs=n_jobs
+        )
         # What a vector gathers beyond its factor's whole size belongs to other factors.
         sizes, gathered = (np.einsum("if,if->f", part, part) for part in (factors.scores, products))
         own_share = np.divide(sizes, gathered, out=np.ones(len(sizes)), where=gathered > sizes)
+        copy_shape = np.minimum(matrix.shape, _COPY_LONG)
+        copy_shape[copy_shape.argmin()] = min(copy_shape.min(), _COPY_SHORT)
+        draws = rng.standard_normal((resamples, *copy_shape), np.float32)
         references: list[_Reference] = []
         excess, passed = np.zeros(vectors.shape[1]), np.zeros(0, int)
         while samples > terms + 1:
@@ -161,7 +174,7 @@ def noise_floor(
             if rest.sum() <= 1e-9 * by_gene.sum():
                 break
             residuals = _without(matrix, removed, parts)
-            for found in _references(residuals, rest, removed, terms, resamples, rng, n_jobs):
+            for found in _references(residuals, rest, removed, terms, draws, n_jobs):
                 references.append(found)
                 best = found.best_excess(vectors, products) * own_share
                 excess = np.max([excess, found.excess(factors), best], axis=0)
@@ -174,21 +187,22 @@ def noise_floor(
 
 def _in_turn(vectors: np.ndarray) -> np.ndarray:
     """What each unit vector adds to those before it, at unit length; 0 if it adds nothing."""
-    new = np.zeros_like(vectors)
-    for j, vector in enumerate(vectors.T):
-        rest = vector - new @ (new.T @ vector)
-        if (length := np.linalg.norm(rest)) > 1e-6:
-            new[:, j] = rest / length
-    return new
+    overlaps = vectors.T @ vectors
+    mix = np.zeros_like(overlaps)
+    for j, own in enumerate(np.eye(len(mix))):
+        rest = own - mix @ (mix.T @ overlaps[j])
+        if (squares := rest @ overlaps @ rest) > 1e-10:
+            mix[:, j] = rest / np.sqrt(squares)
+    return np.asarray(vectors @ mix)
 
 
 def _without(matrix: BlockMatrix, left: np.ndarray, right: np.ndarray) -> BlockMatrix:
     """The matrix less ``left @ right``."""
+    rights = np.vstack([matrix.block(0).right, right])
 
     def block(i: int) -> Block:
         own = matrix.block(i)
-        lefts = np.column_stack([own.left, left[matrix.slices[i]]])
-        return Block(own.values, lefts, np.vstack([own.right, right]))
+        return Block(own.values, np.column_stack([own.left, left[matrix.slices[i]]]), rights)
 
     return replace(matrix, block=block)
 
@@ -198,34 +212,22 @@ def _references(
     by_gene: np.ndarray,
     removed: np.ndarray,
     terms: int,
-    resamples: int,
-    rng: np.random.Generator,
+    draws: np.ndarray,
     n_jobs: int | None,
 ) -> list[_Reference]:
     """Noise like these residuals, as the genes are and with the wildest weighted down."""
     samples = residuals.shape[0]
     heavy = np.maximum(by_gene * samples / by_gene.sum(), 1)
     costs = np.array([np.ones(len(heavy)), heavy][: 1 + bool(heavy.max() > 1)])
-    by_samples = map_blocks(residuals, lambda block: _row_squares(block, 1 / costs), n_jobs=n_jobs)
+    by_samples = sample_squares(residuals, 1 / costs, n_jobs=n_jobs)
     references = []
     for by_sample, cost in zip(by_samples.T, costs, strict=True):
         own = _own_squares(by_sample, removed)
         edge, weights = _weighted_edge(own, by_gene / cost)
-        margin = _margin(own, by_gene / cost, resamples, rng)
+        margin = _margin(own, by_gene / cost, draws)
         level = edge * margin * (samples - 1) / (samples - terms)
         references.append(_Reference(level, weights, sparse.diags_array(cost), removed))
     return references
-
-
-def _row_squares(block: Block, weightings: np.ndarray) -> np.ndarray:
-    """Each sample's sum of squares, under each row of gene weights."""
-    _, left, right = block
-    squares = block_times(squared(block), weightings.T)
-    for j, weights in enumerate(weightings):
-        weighted = (right * weights).T
-        cross = block_times(Block.plain(block.values), weighted)
-        squares[:, j] += (left * (left @ (right @ weighted) - 2 * cross)).sum(axis=1)
-    return np.maximum(squares, 0)
 
 
 def _own_squares(by_sample: np.ndarray, removed: np.ndarray) -> np.ndarray:
@@ -238,15 +240,18 @@ def _own_squares(by_sample: np.ndarray, removed: np.ndarray) -> np.ndarray:
     if removed.shape[1] == 1:  # the mean alone, which has a closed form
         return np.maximum((by_sample - by_sample.mean() / (n - 1)) * n / (n - 2), by_sample / 2)
     basis = removed / np.linalg.norm(removed, axis=0)
-    leverage = np.square(basis).sum(axis=1)
+    leverage = np.einsum("sk,sk->s", basis, basis)
 
     def spread(squares: np.ndarray) -> np.ndarray:
-        shared = (basis @ ((basis.T * squares) @ basis) * basis).sum(axis=1)
+        shared = np.einsum("sk,sk->s", basis @ ((basis.T * squares) @ basis), basis)
         return np.maximum(squares * (1 - 2 * leverage) + shared, 1e-12 * squares.mean())
 
     own = np.full(n, by_sample.mean())
     for _ in range(_UNMIXING_STEPS):
-        own *= by_sample / spread(own)
+        change = by_sample / spread(own)
+        own *= change
+        if np.abs(change - 1).max() < _UNMIXED:
+            break
     return np.maximum(own, by_sample / 2)
 
 
@@ -284,26 +289,33 @@ def _resolvent_curve(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.log(a), np.log(f)
 
 
-def _margin(
-    by_sample: np.ndarray, by_gene: np.ndarray, resamples: int, rng: np.random.Generator
-) -> float:
-    """The most by which a small copy's eigenvalue exceeds its own edge. Large data vary less."""
-    sizes = np.minimum((len(by_sample), len(by_gene)), _COPY_LONG)
-    sizes[sizes.argmin()] = min(sizes.min(), _COPY_SHORT)
+def _margin(by_sample: np.ndarray, by_gene: np.ndarray, draws: np.ndarray) -> float:
+    """The most by which a small copy's eigenvalue exceeds its own edge. Large data vary less.
+
+    ``draws`` are standard normal, copies x samples x genes.
+    """
     spreads = [
-        np.sqrt(np.quantile(squares[squares > 0], np.linspace(0, 1, size)))
-        for squares, size in zip((by_sample, by_gene), sizes, strict=True)
+        np.sqrt(_quantiles(squares[squares > 0] / squares.max(), size))
+        for squares, size in zip((by_sample, by_gene), draws.shape[1:], strict=True)
     ]
-    scale, margin = np.outer(*spreads), 1.0
-    for _ in range(resamples):
-        copy = rng.standard_normal(scale.shape) * scale
-        copy -= copy.mean(axis=0)
-        own = _own_squares(np.square(copy).sum(axis=1), np.ones((len(copy), 1)))
-        edge, weights = _weighted_edge(own, np.square(copy).sum(axis=0))
-        copy = (copy - weights @ copy / weights.sum()) * np.sqrt(weights)[:, None]
-        top = np.linalg.eigvalsh(copy @ copy.T if sizes[0] < sizes[1] else copy.T @ copy)[-1]
+    scale, margin, ones = np.outer(*spreads), 1.0, np.ones(draws.shape[1])
+    for draw in draws:
+        copy = draw * scale
+        copy -= ones @ copy / len(copy)
+        own = _own_squares(np.einsum("sg,sg->s", copy, copy), ones[:, None])
+        edge, weights = _weighted_edge(own, np.einsum("sg,sg->g", copy, copy))
+        copy -= weights @ copy / weights.sum()
+        copy *= np.sqrt(weights)[:, None]
+        top = np.linalg.eigvalsh(copy @ copy.T if len(copy) < len(copy.T) else copy.T @ copy)[-1]
         margin = max(margin, top / edge)
     return margin
+
+
+def _quantiles(values: np.ndarray, count: int) -> np.ndarray:
+    """Evenly spaced ones, from least to most. For many, sorting is quicker than ``np.quantile``."""
+    return np.interp(
+        np.linspace(0, len(values) - 1, count), np.arange(len(values)), np.sort(values)
+    )
 
 
 def _trends(means: np.ndarray) -> np.ndarray:
