@@ -1,5 +1,7 @@
 """What the zeros among log values mean."""
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -60,7 +62,7 @@ def _logs_of_counts(values: np.ndarray) -> bool:
     if (lowest == np.round(lowest)).all():
         return False
     return any(
-        np.abs(base**lowest - np.round(base**lowest)).mean() < 0.05 for base in (2, np.e, 10)
+        np.abs(base**lowest - np.round(base**lowest)).mean() < 0.05 for base in (2, math.e, 10)
     )
 
 
