@@ -3,7 +3,7 @@
 import numpy as np
 
 from factorome.numerics.matrix.kernels import end_of_tile, plus_rows
-from factorome.numerics.matrix.lanes import LANES, load, store
+from factorome.numerics.matrix.lanes import LANES, load_run, store_run
 from factorome.numerics.parallel.compiler import inlined, kernel
 
 _BATCH = 8
@@ -97,9 +97,9 @@ def add_filled_tile_gram(
                 panel[np.uint64(indices[entry] - first), k] = data[entry]
         for place in range(top, order.size):
             row = order[place]
-            at, end, zeros = cursors[row], stops[row], load(sums, 0, 0)
+            at, end, zeros = cursors[row], stops[row], load_run(sums, 0, 0)
             found = plus_rows(zeros, indices, data, at, end, panel, -first * LANES, LANES)
-            store(sums, 0, LANES, found)
+            store_run(sums, 0, LANES, found)
             for k in range(min(LANES, place - top + 1)):
                 gram[np.uint64(order[np.uint64(top + k)]), np.uint64(row)] += sums[k]
     for row in range(cursors.size):

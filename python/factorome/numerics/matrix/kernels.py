@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from factorome.numerics.matrix.lanes import LANES, load, plus_multiple, store
+from factorome.numerics.matrix.lanes import LANES, load_run, store_run
 from factorome.numerics.parallel.compiler import inlined, kernel
 
 
@@ -29,15 +29,15 @@ def plus_rows(
     Of that row, ``count`` numbers from ``offset`` on are taken. Two sums take turns, so that
     neither waits for its last addition.
     """
-    width, other = table.shape[1], load(table, 0, 0)
+    width, other = table.shape[1], load_run(table, 0, 0)
     while at + 1 < end:
         one, two = np.uint64(at), np.uint64(at + 1)
-        total = plus_multiple(total, data[one], load(table, indices[one] * width + offset, count))
-        other = plus_multiple(other, data[two], load(table, indices[two] * width + offset, count))
+        total += load_run(table, indices[one] * width + offset, count) * data[one]
+        other += load_run(table, indices[two] * width + offset, count) * data[two]
         at += 2
     if at < end:
-        total = plus_multiple(total, data[at], load(table, indices[at] * width + offset, count))
-    return plus_multiple(total, 1.0, other)
+        total += load_run(table, indices[at] * width + offset, count) * data[at]
+    return total + other
 
 
 @inlined
@@ -76,9 +76,9 @@ def add_product(
             if start + tile < by_column.shape[0]:
                 end = end_of_tile(indices, at, min(end, at + tile), start + tile)
             for k in range(0, width, LANES):
-                total = load(by_row, row * width + k, width - k)
+                total = load_run(by_row, row * width + k, width - k)
                 total = plus_rows(total, indices, data, at, end, by_column, k, width - k)
-                store(by_row, row * width + k, width - k, total)
+                store_run(by_row, row * width + k, width - k, total)
             cursors[row] = end
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from factorome.numerics.matrix.blocks import HELD_VALUES, Block, BlockMatrix, Matrix
 from factorome.numerics.matrix.gram_kernels import add_filled_tile_gram, add_tile_gram
-from factorome.numerics.matrix.lanes import LANES, empty_rows
+from factorome.numerics.matrix.lanes import LANES, aligned_zeros
 from factorome.numerics.matrix.products import (
     add_transposed,
     block_times,
@@ -110,7 +110,7 @@ def _add_sparse_gram(
     pairs = values.size * (values.size / columns / 2 + _PAIRS_TO_TRANSPOSE)
     if _PAIRS_IN_A_STEP * steps < pairs:
         width = -(-columns // -(-columns // _PANEL_ROWS))
-        panel = empty_rows(width)
+        panel = aligned_zeros((width, LANES))
         for first in range(0, columns, width):
             stop_if_abandoned()
             add_filled_tile_gram(*entries, first, order, part, parts, panel, gram)
