@@ -127,7 +127,7 @@ def our_loop(clock, path, rank):
     codes = np.argwhere(np.ones(tensor.shape[1:]))
     problem = Problem.of(values, codes, tensor.shape[1:], np.zeros((len(values), 0)))
     rules = Rules(np.array([2.0, 0, 0]), np.array([False, True, True]))
-    descent, start = Descent(problem, rank), random_model(problem, rank, [0])
+    descent, start = Descent(problem), random_model(problem, rank, [0])
     descent.run(start, rules, 0.1)
     for _ in range(5):
         with clock:

@@ -39,7 +39,7 @@ def solve(tensor, start, penalties, nonnegative, sweeps):
 @pytest.mark.parametrize(
     ("shape", "rank", "penalties", "nonnegative"),
     [
-        ((600, 7, 4), 2, [0.5, 0, 0], [False, True, True]),  # two blocks of genes
+        ((600, 7, 4), 2, [0.5, 0, 0], [False, True, True]),  # two groups of strips of genes
         ((80, 9, 6), 5, [0.3, 0, 0], [False, True, True]),  # components go four at a time
         ((80, 7, 4), 2, [0.1, 0, 0.1], [True, False, False]),
         ((80, 7, 4), 2, [0, 0.5, 0], [False, False, False]),
@@ -59,9 +59,7 @@ def test_the_kernel_reaches_the_plain_solvers_minimum(
     values, codes = tensor.reshape(shape[0], -1).T, np.argwhere(np.ones(shape[1:]))
     problem = Problem.of(values.astype(np.float32), codes, shape[1:], np.zeros((len(codes), 0)))
     rules = Rules(np.array(penalties, float), np.array(nonnegative))
-    model = Descent(problem, rank).run(
-        CPModel(start[0].T, np.vstack(start[1:]).T.copy()), rules, 1e-8
-    )
+    model = Descent(problem).run(CPModel(start[0].T, np.vstack(start[1:]).T.copy()), rules, 1e-8)
     found = [model.genes.T, *(mode.T for mode in problem.split(model.modes))]
 
     assert model.loss == pytest.approx(loss(tensor, found, penalties), rel=1e-5)

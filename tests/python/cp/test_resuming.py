@@ -29,13 +29,13 @@ def client():
 @pytest.fixture
 def local_trials(monkeypatch):
     """The trials that this process fits."""
-    trials, fit = [], cp_search.score_trial
+    trials, fit = [], cp_search.score_trials
 
-    def counting(experiment, trial):
-        trials.append(trial)
-        return fit(experiment, trial)
+    def counting(experiment, batch):
+        trials.extend(batch)
+        return fit(experiment, batch)
 
-    monkeypatch.setattr(cp_search, "score_trial", counting)
+    monkeypatch.setattr(cp_search, "score_trials", counting)
     return trials
 
 
@@ -59,7 +59,7 @@ def test_a_cluster_gives_the_result_of_threads_and_gets_the_data_once(small, cli
     assert fit.tables["tuning"].equals(expected.tables["tuning"])
     assert fit.factors.equals(expected.factors)
     assert fo.select_genes(fit).equals(fo.select_genes(expected))
-    assert len(sent) == 4  # for the ranks, warm starts, sparsities and refits: not for each trial
+    assert len(sent) == 3  # for the ranks, sparsities and refits: not for each trial
     left = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "factorome" in n])
     assert not any(left.values())
 

@@ -1,6 +1,7 @@
 """Gather the evidence for each component of a fitted model, and for each of its genes."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,8 @@ def gather_evidence(
         count = round(_GENE_SPLITS_PER_REFIT * 2 * len(splits))
         pairs = draw(10 * count).distinct(count)
         halves = [half for split in range(len(pairs)) for half in pairs[split]]
-        loadings = stream_tasks(test.loadings, halves, n_jobs=workers.n_jobs, ordered=False)
-        frequency[shared] = gene_frequency(model.genes[shared], loadings)
+        lots = stream_tasks(test.loadings, test.batches(halves), n_jobs=workers.n_jobs)
+        frequency[shared] = gene_frequency(model.genes[shared], chain.from_iterable(lots))
         frequency[~real] = 0
     return Evidence(recurrence.stability, consensus.support, frequency)
 

@@ -121,7 +121,9 @@ def sparse_cp(
                 )
             chosen, rules = tuning.rank, rules.with_gene_penalty(tuning.sparsity)
         # Neither way down always ends lowest, so one start in four takes the direct one.
-        tries = [Start((seed, number), signed_first=number % 4 > 0) for number in range(starts)]
+        tries = [
+            Start(chosen, (seed, number), signed_first=number % 4 > 0) for number in range(starts)
+        ]
         model = _best_model(tensor, chosen, rules, tries, n_jobs)
         found = None
         if halves is not None and chosen:
@@ -139,7 +141,7 @@ def _best_model(
     if not rank:
         empty = np.zeros((0, problem.values.shape[1])), np.zeros((0, problem.ends[-1]))
         return CPModel(*empty, problem.squares, converged=True)
-    solver = Solver(problem, rank, rules)
+    solver = Solver(problem, rules)
     best = None
     with progress(len(starts), "starts", share=0.15) as bar:
         for model in stream_tasks(solver.fit, starts, n_jobs=n_jobs):
@@ -148,7 +150,7 @@ def _best_model(
     assert best is not None
     best = solver.on_genes(best)
     if best.loss < _NEEDS_FLOAT64 * problem.squares:
-        solver = Solver(replace(problem, values=tensor.prepared.matrix.to_dense()), rank, rules)
+        solver = Solver(replace(problem, values=tensor.prepared.matrix.to_dense()), rules)
         best = solver.on_genes(solver.improve(solver.from_genes(best)))
     _check_emptied(tensor, rules, best, starts[0])
     return standard_form(problem, rules, best)
@@ -168,7 +170,7 @@ def _check_emptied(tensor: CPInput, rules: Rules, model: CPModel, start: Start) 
         return
     for _ in range(200 if rules.penalties.any() else 0):
         rules = replace(rules, penalties=rules.penalties / 4)
-        if Solver(tensor.problem, 1, rules).fit(start).alive.any():
+        if Solver(tensor.problem, rules).fit(start._replace(rank=1)).alive.any():
             workable = {
                 name: float(f"{value / 2:.2g}")
                 for name, value in zip(tensor.mode_names, rules.penalties, strict=True)

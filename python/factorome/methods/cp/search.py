@@ -16,7 +16,7 @@ from factorome.model.tuning import Tuning
 from factorome.numerics.cp import choice
 from factorome.numerics.cp.choice import RULES
 from factorome.numerics.cp.fit import Solver, Start
-from factorome.numerics.cp.halves import Experiment, Trial, fit_warm_starts, score_trial
+from factorome.numerics.cp.halves import Experiment, Trial, score_trials
 from factorome.numerics.cp.noise import noise_size, residual_sd
 from factorome.numerics.parallel.cluster import Workers
 from factorome.numerics.parallel.progress import stage
@@ -25,8 +25,8 @@ from factorome.numerics.validation.scores import near_best, standard_errors
 _RANK_REASONS = {
     "noise": "Nothing is reproducible: at no rank does one half of the samples predict the other "
     "better than zero does.",
-    "error": "Rank {rank} is the smallest whose held-out error is within one standard error of the "
-    "lowest.",
+    "error": "Rank {rank} is the smallest whose held-out error is within two standard errors of "
+    "the lowest.",
     "falling": "The held-out error was still falling at rank {top}, the largest tried, so rank "
     "{rank} was chosen by split-half stability.",
     "unstable": "The halves disagree at the rank of lowest held-out error, so rank {rank} was "
@@ -106,7 +106,7 @@ class Search:
         if len(ranks) == 1:
             return None
         penalty = self._penalties(rank, [RULES.moderate_threshold])[0]
-        points = [(larger, penalty, 0.0, False) for larger in ranks]
+        points = [(larger, penalty, 0.0, 0.0) for larger in ranks]
         probed = points[: RULES.probe_step + 1][-1]
         for splits, times in ((RULES.probe_splits, 1.0), (None, RULES.probe_gain)):
             probe, _ = self._scores(self.experiment, [probed], "higher ranks", splits)
@@ -138,21 +138,16 @@ class Search:
         return ranks
 
     def _rank_scores(self, ranks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        points = [(rank, 0.0, self.shrink, False) for rank in ranks]
+        points = [(rank, 0.0, self.shrink, 0.0) for rank in ranks]
         return self._scores(self.plain, points, f"ranks up to {ranks[-1]}")
 
     def _choose_sparsity(
         self, rank: int, given: Sequence[float] | None
     ) -> tuple[float, str, pd.DataFrame]:
         moderate, *usual = self._penalties(rank, [RULES.moderate_threshold, *RULES.thresholds])
-        grid, experiment = given or usual, self.experiment
-        points = [(rank, sparsity, 0.0, True) for sparsity in grid]
-        splits = range(len(experiment.halves))
-        if any(Trial(split, *point) not in self.results for split in splits for point in points):
-            trials = [Trial(split, rank, moderate) for split in splits]
-            modes = self.workers.collect(fit_warm_starts, experiment, trials, "warm starts", 0.2)
-            experiment = replace(experiment, warm_starts=np.array(modes))
-        errors, fms = self._scores(experiment, points, "sparsities")
+        grid = given or usual
+        points = [(rank, sparsity, 0.0, moderate) for sparsity in grid]
+        errors, fms = self._scores(self.experiment, points, "sparsities")
         index, rule = choice.choose_sparsity(errors, fms)
         reason = _SPARSITY_REASONS[rule].format(sparsity=grid[index], fms=fms[:, index].mean())
         if index == len(grid) - 1:
@@ -163,26 +158,34 @@ class Search:
     def _penalties(self, rank: int, thresholds: Sequence[float]) -> list[float]:
         """The penalties that put the genes' threshold at so many residual SDs."""
         plain = self.plain
-        start = Start((plain.seed, rank), signed_first=True)
-        model = Solver(plain.problem, rank, plain.rules).fit(start)
+        start = Start(rank, (plain.seed, rank), signed_first=True)
+        model = Solver(plain.problem, plain.rules).fit(start)
         unit = 2 * residual_sd(self.experiment.problem, plain.rules, model)
         return [_rounded(unit * threshold) for threshold in thresholds]
 
     def _scores(
         self,
         experiment: Experiment,
-        points: Iterable[tuple[int, float, float, bool]],
+        points: Iterable[tuple[int, float, float, float]],
         description: str,
         most_splits: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The held-out error and the FMS, each as splits x points."""
         splits = range(len(experiment.halves))[:most_splits]
         trials = [[Trial(split, *point) for split in splits] for point in points]
-        waiting = [trial for row in reversed(trials) for trial in row if trial not in self.results]
-        for trial, result in self.workers.map(score_trial, experiment, waiting, description):
-            self.results[trial] = result
-            if self.checkpoint:
-                self.checkpoint.add(trial, result)
+        waiting = [
+            [t for t in split if t not in self.results] for split in zip(*trials, strict=True)
+        ]
+        # The trials of a split share their set-up, so they are parted only to keep workers busy.
+        parts = -(-2 * self.workers.count() // len(splits))
+        batches = [
+            tuple(row[part::parts]) for part in range(parts) for row in waiting if row[part:]
+        ]
+        for batch, results in self.workers.map(score_trials, experiment, batches, description):
+            for trial, result in zip(batch, results, strict=True):
+                self.results[trial] = result
+                if self.checkpoint:
+                    self.checkpoint.add(trial, result)
         errors, fms = np.array([[self.results[trial] for trial in row] for row in trials]).T
         return errors, fms
 

@@ -31,7 +31,8 @@ class TuningRules:
     # pairs of components diverge and the error turns far too early.
     shrink: float = 0.1
     # Structure must explain this share of held-out variance, and so many standard errors of it:
-    # the first rules out rounding, the second luck.
+    # the first rules out rounding, the second luck. Further components must earn as many standard
+    # errors, or the choice would wander along the flat bottom of the curve from seed to seed.
     least_gain: float = 2e-4
     least_standard_errors: float = 2
     # The error can go on falling by components that no two halves share. So its minimum, and a
@@ -82,7 +83,8 @@ def choose_rank(ranks: Array, errors: Array, fms: Array) -> RankChoice:
     # The lowest ranks nearly always agree well, so they set no standard for the others.
     usual = min(STABLE_FMS, agreement[2 * ranks >= ranks[-1]].max())
     if turned and agreement[-1] >= RULES.kept_fms * usual:
-        return RankChoice(int(ranks[-1]), "error")
+        earned = int(near_best(-errors, RULES.least_standard_errors).argmax())
+        return RankChoice(int(ranks[earned]), "error")
     stable = agreement >= STABLE_FMS
     several = ranks >= min(2, ranks[-1])
     stable[several] |= near_best(fms[:, several])

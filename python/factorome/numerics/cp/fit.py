@@ -1,8 +1,9 @@
 """Fit sparse CP from random starts."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +18,7 @@ ROUGH = 1e-3  # the tolerance on the way to a start
 class Start(NamedTuple):
     """A random start, and the way down from it."""
 
+    rank: int
     seed: Sequence[int]
     signed_first: bool  # fit without sign constraints first: slower, but it usually ends lower
 
@@ -49,19 +51,27 @@ def random_model(problem: Problem, rank: int, seed: Sequence[int]) -> CPModel:
 
 
 class Solver:
-    """Fits one problem at one rank under given rules, from any number of starts."""
+    """Fits one problem under given rules, from any number of starts."""
 
-    def __init__(self, problem: Problem, rank: int, rules: Rules) -> None:
-        self.problem, self.rank, self.rules = problem, rank, rules
+    def __init__(self, problem: Problem, rules: Rules, tolerance: float = TOLERANCE) -> None:
+        self.problem, self.rules, self.tolerance = problem, rules, tolerance
         self.rotation = None
         if can_compress(problem, rules):
             values, self.rotation = compress(problem.values)
             problem = replace(problem, values=values)
-        self.descent = Descent(problem, rank)
+        self.descent = Descent(problem)
+
+    def under(self, rules: Rules) -> Self:
+        """A solver for other rules, which shares this one's layout of the data if it can."""
+        if rules.free_genes != self.rules.free_genes:
+            return type(self)(self.problem, rules, self.tolerance)
+        other = copy(self)
+        other.rules = rules
+        return other
 
     def fit(self, start: Start) -> CPModel:
         """Descend from one random start. Its genes are in the solver's own coordinates."""
-        initial = random_model(self.problem, self.rank, start.seed)
+        initial = random_model(self.problem, start.rank, start.seed)
         if start.signed_first and self.rules.nonnegative[1:].any():
             initial = self._by_way_of_signed_modes(initial)
         model = self.improve(initial)
@@ -87,10 +97,10 @@ class Solver:
 
     def improve(self, model: CPModel) -> CPModel:
         """Descend further from a model of this solver."""
-        model = self.descent.run(model, self.rules, TOLERANCE)
+        model = self.descent.run(model, self.rules, self.tolerance)
         if model.converged and 0 < self.rules.penalty(self.problem, model) < _FAINT * model.loss:
             # Only the penalty turns the components, so a faint one leaves long, shallow valleys.
-            model = self.descent.run(model, self.rules, TOLERANCE / 10)
+            model = self.descent.run(model, self.rules, self.tolerance / 10)
         return model
 
     def on_genes(self, model: CPModel) -> CPModel:

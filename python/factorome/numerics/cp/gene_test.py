@@ -1,5 +1,6 @@
 """Test which components each gene belongs to, in one half of the samples."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,11 +10,12 @@ from scipy.special import ndtri, stdtrit
 from factorome.numerics.cp.descent import NO_MODE, Descent
 from factorome.numerics.cp.fit import TOLERANCE
 from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
+from factorome.numerics.parallel.compiler import borrowing, kernel
 from factorome.numerics.stats.unchanged import moderate
 from factorome.numerics.validation.splits import Half
 from factorome.numerics.validation.stability import LEAST_FREQUENCY
 
-_ENTRIES_AT_ONCE = 1 << 21
+_ROWS_AT_ONCE = 64  # of the halves' products with the data, which is then read less often
 _FALSE_SHARE = 0.04  # of a list, may be unrelated genes
 _MOST_FALSE = 4  # genes; more would lengthen a long list with its weakest members
 _LEAST_PRESENCE = 0.05  # a half with less of a component's sum of squares lacks it
@@ -61,12 +63,38 @@ class GeneTest:
         false = np.clip(_FALSE_SHARE * sizes, _FALSE_SHARE, _MOST_FALSE)
         return cls(problem, rules, scores, half_threshold(false / genes / 2))
 
-    def loadings(self, half: Half) -> Array:
-        """Components x genes: signed, or 0 where a gene fails the test."""
-        problem = self.problem.subset(half.rows)
-        lengths = np.linalg.norm(problem.scores(self.scores), axis=1, keepdims=True)
-        lengths[lengths**2 < _LEAST_PRESENCE] = np.inf
-        return _test(problem, self.rules, self.scores / lengths, self.thresholds)
+    def batches(self, halves: Sequence[Half]) -> list[Sequence[Half]]:
+        """The halves, in lots for :meth:`loadings`."""
+        size = max(1, min(_ROWS_AT_ONCE, len(self.problem.values)) // len(self.scores))
+        return [halves[first : first + size] for first in range(0, len(halves), size)]
+
+    def loadings(self, halves: Sequence[Half]) -> list[Array]:
+        """For each half, components x genes: signed, or 0 where a gene fails the test."""
+        found = []
+        for problem, scores in self._regressions(halves):
+            lengths = np.linalg.norm(problem.scores(scores), axis=1, keepdims=True)
+            lengths[lengths**2 < _LEAST_PRESENCE] = np.inf
+            found.append(_test(problem, self.rules, scores / lengths, self.thresholds))
+        return found
+
+    def _regressions(self, halves: Sequence[Half]) -> Iterator[tuple[Problem, Array]]:
+        """Each half's data and scores.
+
+        A regression sees only the part of the data that its scores span. So unless values are
+        missing, a half's samples are rotated onto as few rows as there are components.
+        """
+        whole, rank = self.problem, len(self.scores)
+        if whole.gaps:
+            yield from ((whole.subset(half.rows), self.scores) for half in halves)
+            return
+        design = whole.with_genes(slice(0))
+        scores = np.zeros((len(halves), *self.scores.shape))
+        for part, half in zip(scores, halves, strict=True):
+            part[:, half.rows] = design.subset(half.rows).scores(self.scores)
+        axes, rotated = np.linalg.qr(scores.transpose(0, 2, 1))
+        values = np.hstack([*axes]).T.astype(whole.values.dtype) @ whole.values
+        for part, own in zip(np.split(values, len(halves)), rotated, strict=True):
+            yield Problem.of(part, np.arange(rank)[:, None], (rank,), np.zeros((rank, 0))), own.T
 
 
 def _test(problem: Problem, rules: Rules, scores: Array, thresholds: Array) -> Array:
@@ -77,7 +105,7 @@ def _test(problem: Problem, rules: Rules, scores: Array, thresholds: Array) -> A
 
 def _regress(problem: Problem, rules: Rules, scores: Array) -> CPModel:
     start = CPModel.without_genes(scores)
-    return Descent(problem, len(scores)).run(start, rules, TOLERANCE, only=NO_MODE)
+    return Descent(problem).run(start, rules, TOLERANCE, only=NO_MODE)
 
 
 def _noise(problem: Problem, model: CPModel) -> Array:
@@ -103,14 +131,37 @@ def without_leaks(problem: Problem, model: CPModel, thresholds: Array) -> Array:
     if problem.gaps:
         values = np.where(np.isnan(values), scores.T @ genes, values)
     gram = scores @ scores.T + 1e-9 * np.eye(len(scores))
-    cross = scores.astype(values.dtype) @ values
-    counts = np.count_nonzero(genes, axis=0)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for columns in np.array_split(alike, 1 + len(alike) * count**2 // _ENTRIES_AT_ONCE):
-            active = np.nonzero(model.genes[:, columns].T)[1].reshape(-1, count)
-            entries = active, columns[:, None]
-            inverse = np.linalg.inv(gram[active[:, :, None], active[:, None, :]])
-            unshrunk = np.einsum("gab,gb->ga", inverse, cross[entries])
-            genes[entries] *= unshrunk**2 > thresholds[active] ** 2 * np.einsum("gaa->ga", inverse)
+    _zero_leaks(genes, scores.astype(values.dtype) @ values, gram, np.ascontiguousarray(thresholds))
     return genes
+
+
+@kernel
+def _zero_leaks(genes: Array, cross: Array, gram: Array, thresholds: Array) -> None:
+    rank = len(genes)
+    own, table = np.empty(rank, np.uint32), np.empty((rank, rank + 1))
+    for g in range(genes.shape[1]):
+        count = 0
+        for r in range(rank):
+            own[count] = r
+            count += genes[r, g] != 0
+        for a in range(count):
+            for b in range(count):
+                table[a, b] = gram[own[a], own[b]]
+            table[a, count] = cross[own[a], g]
+        _solve_and_invert(table, count)
+        for a in range(count):
+            genes[own[a], g] *= table[a, count] ** 2 > thresholds[own[a]] ** 2 * table[a, a]
+
+
+@borrowing
+def _solve_and_invert(table: Array, count: int) -> None:
+    """Gauss-Jordan elimination: ``[A, b]``, in the first ``count`` rows, becomes ``[A^-1, x]``."""
+    for a in range(count):
+        inverse, table[a, a] = 1 / table[a, a], 1.0
+        for c in range(count + 1):
+            table[a, c] *= inverse
+        for b in range(count):
+            if b != a:
+                multiple, table[b, a] = table[b, a], 0.0
+                for c in range(count + 1):
+                    table[b, c] -= multiple * table[a, c]

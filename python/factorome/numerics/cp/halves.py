@@ -1,5 +1,6 @@
 """Sparse CP on half-samples: how a half is fitted, and how it predicts the other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -7,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from factorome.numerics.cp.descent import Descent
-from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
-from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
+from factorome.numerics.cp.fit import Solver, Start, can_compress, compress
+from factorome.numerics.cp.problem import CPModel, Problem, Rules
 from factorome.numerics.validation.match import Components
 from factorome.numerics.validation.scores import SplitScore, held_out_amplitude, score_split
 from factorome.numerics.validation.splits import Half, Halves, cell_sizes
 
+# Fits to halves differ from one another far more than a closer approach would move them.
+REFIT_TOLERANCE = 1e-4
 _FOLDS = (slice(0, None, 2), slice(1, None, 2))  # of the genes
 
 
@@ -24,7 +27,6 @@ class Experiment:
     rules: Rules
     halves: Halves
     seed: int
-    warm_starts: Array | None = None  # splits x 2 sides x components x levels
 
     def largest_rank(self) -> int:
         """The most components that a half can tell apart."""
@@ -56,38 +58,57 @@ class Trial(NamedTuple):
     rank: int
     sparsity: float
     shrink: float = 0.0
-    warm: bool = False  # start from the experiment's ``warm_starts``
+    by_way_of: float = 0.0  # a sparsity whose fit is the start; 0 for random starts
 
 
-def fit_half(experiment: Experiment, trial: Trial, half: Half) -> CPModel:
-    """The model of one half, from starts of its own."""
-    rules = replace(experiment.rules.with_gene_penalty(trial.sparsity), shrink=trial.shrink)
-    solver = Solver(experiment.problem.subset(half.rows), trial.rank, rules)
-    if trial.warm:
-        assert experiment.warm_starts is not None
-        start = CPModel.without_genes(experiment.warm_starts[half.split, half.side])
-        return solver.on_genes(solver.improve(start))
-    seed = (experiment.seed, half.split, half.side, trial.rank)
-    return solver.best([Start((*seed, number), signed_first=True) for number in (1, 2)])
+def half_starts(seed: int, half: Half, rank: int) -> list[Start]:
+    """The random starts of one half, which no other shares."""
+    return [Start(rank, (seed, half.split, half.side, rank, number), True) for number in (1, 2)]
 
 
-def fit_warm_starts(experiment: Experiment, trial: Trial) -> list[Array]:
-    """The modes of both halves, from which nearby penalties are a short way down."""
-    return [fit_half(experiment, trial, half).modes for half in experiment.halves[trial.split]]
+def score_trials(experiment: Experiment, trials: Sequence[Trial]) -> list[SplitScore]:
+    """For trials of one split: the halves' error in predicting each other, and their likeness."""
+    pair = [_Side(experiment, half) for half in experiment.halves[trials[0].split]]
+    return [
+        score_split(pair, partial(_Side.fit, trial=trial), experiment.shared, _held_out_error)
+        for trial in trials
+    ]
 
 
-def score_trial(experiment: Experiment, trial: Trial) -> SplitScore:
-    """The halves' error in predicting each other, and their likeness."""
-    fit, misfit = partial(fit_half, experiment, trial), partial(_held_out_error, experiment)
-    return score_split(experiment.halves[trial.split], fit, experiment.shared, misfit)
+class _Side:
+    """One half, laid out once for all the trials that fit it or predict it."""
+
+    def __init__(self, experiment: Experiment, half: Half) -> None:
+        self.experiment, self.half = experiment, half
+        self.problem = experiment.problem.subset(half.rows)
+        self.solver: Solver | None = None
+        self.warm_starts: dict[Trial, CPModel] = {}
+        folds = () if experiment.halves.mode is None else _FOLDS
+        self.folds = [Descent(self.problem.with_genes(fold)) for fold in folds]
+
+    def fit(self, trial: Trial) -> CPModel:
+        if not trial.by_way_of:
+            starts = half_starts(self.experiment.seed, self.half, trial.rank)
+            return self._solver(trial).best(starts)
+        nearby = Trial(trial.split, trial.rank, trial.by_way_of)
+        if nearby not in self.warm_starts:
+            self.warm_starts[nearby] = CPModel.without_genes(self.fit(nearby).modes)
+        solver = self._solver(trial)
+        return solver.on_genes(solver.improve(self.warm_starts[nearby]))
+
+    def _solver(self, trial: Trial) -> Solver:
+        rules = self.experiment.rules.with_gene_penalty(trial.sparsity)
+        rules = replace(rules, shrink=trial.shrink)
+        self.solver = (self.solver or Solver(self.problem, rules, REFIT_TOLERANCE)).under(rules)
+        return self.solver
 
 
-def _held_out_error(experiment: Experiment, model: CPModel, half: Half) -> tuple[float, float]:
+def _held_out_error(model: CPModel, unseen: _Side) -> tuple[float, float]:
     """The squared error of the model on an unseen half, and that of predicting zero."""
-    unseen, mode = experiment.problem.subset(half.rows), experiment.halves.mode
+    problem, mode = unseen.problem, unseen.experiment.halves.mode
     if mode is None:
-        return _error_on_known_levels(unseen, model), unseen.squares
-    return _error_on_new_levels(unseen, model, mode, experiment.rules), unseen.squares
+        return _error_on_known_levels(problem, model), problem.squares
+    return _error_on_new_levels(unseen.folds, model, mode, unseen.experiment.rules), problem.squares
 
 
 def _error_on_known_levels(unseen: Problem, model: CPModel) -> float:
@@ -95,19 +116,23 @@ def _error_on_known_levels(unseen: Problem, model: CPModel) -> float:
     predicted = unseen.predicted(model)
     if unseen.gaps:
         predicted[np.isnan(unseen.values)] = 0
-    amplitude = held_out_amplitude(predicted, unseen.filled(), offsets=len(unseen.basis))
-    return unseen.misfit(CPModel(amplitude * model.genes, model.modes))
+    values = unseen.filled()
+    predicted *= held_out_amplitude(predicted, values, offsets=len(unseen.basis))
+    predicted -= values
+    return replace(unseen, values=predicted).squares
 
 
-def _error_on_new_levels(unseen: Problem, model: CPModel, mode: int, rules: Rules) -> float:
+def _error_on_new_levels(
+    folds: Sequence[Descent], model: CPModel, mode: int, rules: Rules
+) -> float:
     """Weights of unseen levels come from half of the genes, and are scored on the other half.
 
     Scoring on the same genes would reward every extra component, even in noise.
     """
-    error = 0.0
-    for known, scored in (_FOLDS, _FOLDS[::-1]):
-        start = CPModel(model.genes[:, known], model.modes)
-        descent = Descent(unseen.with_genes(known), len(model.modes))
-        modes = descent.run(start, rules.unpenalised(), TOLERANCE, only=mode).modes
-        error += unseen.with_genes(scored).misfit(CPModel(model.genes[:, scored], modes))
+    rules, error = rules.unpenalised(), 0.0
+    genes = [np.ascontiguousarray(model.genes[:, fold]) for fold in _FOLDS]
+    for known, scored in ((0, 1), (1, 0)):
+        start = CPModel(genes[known], model.modes)
+        modes = folds[known].run(start, rules, REFIT_TOLERANCE, only=mode).modes
+        error += folds[scored].loss(CPModel(genes[scored], modes), rules)
     return error

@@ -12,29 +12,44 @@ projecting, an update pays the bound's Lagrange multiplier, which equals ``_pena
 ridge, and ``_rebalance`` then restores the norms in closed form.
 
 These functions share a file because numba's cache does not notice a change to a callee in another.
-Shapes use R components, N samples, L levels of all modes together, and blocks of B genes.
+Shapes use R components, N samples, L levels of all modes together, and S strips of ``STRIP`` genes.
+Where they meet the genes, R and N are padded with zeros to a multiple of 4.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from factorome.numerics.parallel.compiler import inlined, inner, kernel
+from factorome.numerics.matrix.lanes import (
+    REGISTERS,
+    add_row_sums,
+    lane_count,
+    load,
+    load_many,
+    load_rows,
+    store,
+    zeros,
+)
+from factorome.numerics.parallel.compiler import borrowing, inlined, kernel
 
 Array = np.ndarray
 
+STRIP = 64  # genes that are updated together
+GROUP = 4  # strips that stay in cache between the two products with their data
 ALL_MODES = -1
 _SMALL_GAINS_TO_STOP = 2
 
 
-class BlockedProblem(NamedTuple):
-    """A problem with its genes cut into blocks."""
+class StripedProblem(NamedTuple):
+    """A problem with its genes cut into strips. Its indices are unsigned, which spares a check."""
 
-    data: Array  # blocks x N x B, so that a block stays in cache for both of its products
+    data: Array  # S x N x STRIP
     squares: float  # of the observed values
     gaps: bool  # whether the data hold NaN
     ends: Array  # mode m owns the levels ends[m]:ends[m + 1]
     codes: Array  # modes x N: each sample's levels
+    members: Array  # level j holds the samples members[bounds[j]:bounds[j + 1]]
+    bounds: Array
     basis: Array  # K x N, orthonormal; K may be 0
 
 
@@ -55,10 +70,12 @@ class StepOptions(NamedTuple):
 class Iterates(NamedTuple):
     """Room for three models, which take turns as the current, the previous and the spare."""
 
-    genes: Array  # 3 x blocks x R x B; the loadings are these times ``scales``
+    genes: Array  # 3 x S x R x STRIP; the loadings are these times ``scales``
     modes: Array  # 3 x R x L
     scales: Array  # 3 x R
     norms: Array  # 3 x R, of the loadings; 0 where unknown
+    target: Array  # R x STRIP: scratch space for scores @ data
+    filled: Array  # GROUP x N x STRIP: scratch space for the data, with any gaps filled
 
 
 class Progress(NamedTuple):
@@ -100,14 +117,15 @@ class GeneSums(NamedTuple):
 class ModeWork(NamedTuple):
     """Scratch space for the least-squares fit of one mode."""
 
-    numerators: Array  # L
-    denominators: Array  # L
+    target: Array  # N
     others: Array  # N: the product of the other modes
+    fitted: Array  # L
+    sizes: Array  # of each mode
 
 
 @kernel
 def iterate(
-    problem: BlockedProblem, options: StepOptions, iterates: Iterates, at: Progress, until: int
+    problem: StripedProblem, options: StepOptions, iterates: Iterates, at: Progress, until: int
 ) -> Progress:
     """Step until converged, or until ``until`` steps in all. A rise resets the momentum."""
     current, previous, spare, loss, steps, successes, small_gains, converged = at
@@ -129,13 +147,14 @@ def iterate(
 
 @inlined
 def _step(
-    problem: BlockedProblem, options: StepOptions, iterates: Iterates, at: Progress, momentum: float
+    problem: StripedProblem, options: StepOptions, iterates: Iterates, at: Progress, momentum: float
 ) -> float:
     """One step from the extrapolated point, into the spare iterate. Returns the loss there."""
     current, previous = iterates.modes[at.current], iterates.modes[at.previous]
     modes, scales = iterates.modes[at.spare], iterates.scales[at.spare]
     ends, rank, samples = problem.ends, len(modes), problem.codes.shape[1]
-    scores = np.empty((rank, samples))
+    rows, columns = iterates.genes.shape[2], problem.data.shape[1]
+    scores = np.zeros((rank, samples + -samples % lane_count(modes)))
     for r in range(rank):
         for m in range(len(ends) - 1):
             for j in range(ends[m], ends[m + 1]):
@@ -144,11 +163,14 @@ def _step(
         scales[r] = 1.0
         _fill_score(scores[r], modes[r], problem)
 
-    sums = GeneSums(np.zeros((rank, samples)), np.zeros((rank, rank)), np.zeros(rank))
+    sums = GeneSums(np.zeros((rows, columns)), np.zeros((rows, rows)), np.zeros(rows))
     update = _gene_update(problem, options, iterates, at, momentum, scores)
     loss = problem.squares + _pass_genes(problem, options, iterates, at, update, sums)
+    work = ModeWork(
+        np.empty(scores.shape[1]), np.empty(samples), np.empty(ends[-1]), np.empty(len(ends) - 1)
+    )
     for _ in range(options.mode_sweeps):
-        _sweep_modes(problem, options, modes, scales, scores, sums)
+        _sweep_modes(problem, options, modes, scales, scores, sums, work)
 
     # |data - scores.T @ genes|^2 = squares - 2 <cross, scores> + <gram, scores @ scores.T>
     overlap = np.dot(scores, scores.T)
@@ -169,18 +191,19 @@ def _step(
 
 @inlined
 def _gene_update(
-    problem: BlockedProblem,
+    problem: StripedProblem,
     options: StepOptions,
     iterates: Iterates,
     at: Progress,
     momentum: float,
     scores: Array,
 ) -> GeneUpdate:
-    """Work out what is the same for every block of genes."""
+    """Work out what is the same for every strip of genes."""
     kind = problem.data.dtype
-    rank, samples = scores.shape
+    rank, samples = len(scores), problem.codes.shape[1]
     overlap = np.dot(scores, scores.T)
-    weights, coupling = np.empty((rank, samples), kind), np.empty((rank, rank), kind)
+    weights = np.zeros((iterates.genes.shape[2], problem.data.shape[1]), kind)
+    coupling = np.empty((rank, rank), kind)
     step, low, high = np.empty(rank, kind), np.empty(rank, kind), np.empty(rank, kind)
     of_current, of_previous = np.empty(rank, kind), np.empty(rank, kind)
     for r in range(rank):
@@ -199,9 +222,9 @@ def _gene_update(
     return GeneUpdate(weights, coupling, step, low, high, of_current, of_previous)
 
 
-@inlined
+@borrowing
 def _pass_genes(
-    problem: BlockedProblem,
+    problem: StripedProblem,
     options: StepOptions,
     iterates: Iterates,
     at: Progress,
@@ -213,108 +236,142 @@ def _pass_genes(
     NaN is filled from the model, which bounds the loss on observed entries from above and meets it
     at a minimum. Returns the sum of squares of the filled values.
     """
-    blocks, samples, width = problem.data.shape
-    rank, kind = len(update.scores), problem.data.dtype
-    target, filled = np.empty((rank, width), kind), np.empty((samples, width), kind)
-    cross, gram = np.empty((rank, samples), kind), np.empty((rank, rank), kind)
-    work = np.empty(width, kind)
     imputed = 0.0
-    for i in range(blocks):
-        genes, values = iterates.genes[at.spare, i], problem.data[i]
-        for r in range(rank):
-            current, previous = iterates.genes[at.current, i, r], iterates.genes[at.previous, i, r]
-            row, of_current, of_previous = genes[r], update.of_current[r], update.of_previous[r]
-            for b in range(width):
-                row[b] = of_current * current[b] + of_previous * previous[b]
-        if problem.gaps:
-            np.dot(update.scores.T, genes, filled)
-            imputed += _fill_gaps(values, filled)
-            values = filled
-        if options.gene_sweeps:
-            np.dot(update.scores, values, target)
-        for _ in range(options.gene_sweeps):
-            _sweep_genes(genes, target, update, work)
-        np.dot(genes, values.T, cross)
-        np.dot(genes, genes.T, gram)
-        _accumulate(sums, genes, cross, gram)
+    for first in range(0, len(problem.data), GROUP):
+        group = slice(first, first + GROUP)
+        values, genes = problem.data[group], iterates.genes[at.spare, group]
+        current, previous = iterates.genes[at.current, group], iterates.genes[at.previous, group]
+        known = iterates.filled[: len(values)] if problem.gaps else values
+        for i in range(len(values)):
+            _extrapolate(genes[i], current[i], previous[i], update)
+            if problem.gaps:
+                _multiply(update.scores.T, genes[i], known[i])
+                imputed += _fill_gaps(values[i], known[i])
+            if options.gene_sweeps:
+                _multiply(update.scores, known[i], iterates.target)
+            for _ in range(options.gene_sweeps):
+                _sweep_genes(genes[i], iterates.target, update)
+        _add_products(genes, known, sums.cross)
+        _add_products(genes, genes, sums.gram)
+        _add_sizes(genes, sums.l1)
+    for r in range(len(sums.gram)):
+        for s in range(r):
+            sums.gram[s, r] = sums.gram[r, s]
     return imputed
 
 
-@inner
-def _accumulate(sums: GeneSums, genes: Array, cross: Array, gram: Array) -> None:
-    for r in range(len(genes)):
-        size = 0.0
-        for b in range(genes.shape[1]):
-            size += abs(genes[r, b])
-        sums.l1[r] += size
-        for n in range(cross.shape[1]):
-            sums.cross[r, n] += cross[r, n]
-        for s in range(len(genes)):
-            sums.gram[r, s] += gram[r, s]
+@borrowing
+def _extrapolate(genes: Array, current: Array, previous: Array, update: GeneUpdate) -> None:
+    for r in range(len(update.step)):
+        ahead = load_many(current, (r, 0), STRIP) * update.of_current[r]
+        store(genes, (r, 0), ahead + load_many(previous, (r, 0), STRIP) * update.of_previous[r])
 
 
-@inner
+@borrowing
+def _multiply(weights: Array, strip: Array, product: Array) -> None:
+    """``product = weights @ strip``, four rows at a time."""
+    for b in range(0, STRIP, lane_count(strip)):
+        for r in range(0, len(weights), 4):
+            sum0 = sum1 = sum2 = sum3 = zeros(strip)
+            for n in range(len(strip)):
+                x = load(strip, (n, b))
+                sum0 += x * weights[r, n]
+                sum1 += x * weights[r + 1, n]
+                sum2 += x * weights[r + 2, n]
+                sum3 += x * weights[r + 3, n]
+            store(product, (r, b), sum0)
+            store(product, (r + 1, b), sum1)
+            store(product, (r + 2, b), sum2)
+            store(product, (r + 3, b), sum3)
+
+
+@borrowing
+def _add_products(left: Array, right: Array, total: Array) -> None:
+    """``total += left[i] @ right[i].T`` for each strip i, four rows by a few columns at a time.
+
+    Of a matrix's product with itself, only the lower triangle is sure to be added.
+    """
+    symmetric = left is right
+    for n in range(0, right.shape[1], REGISTERS):
+        for r in range(n - n % 4 if symmetric else 0, left.shape[1], 4):
+            sum0 = sum1 = sum2 = sum3 = zeros(left)
+            for i in range(len(left)):
+                for b in range(0, STRIP, lane_count(left) // REGISTERS):
+                    x = load_rows(right, (i, n, b), STRIP)
+                    sum0 += x * load_rows(left, (i, r, b), 0)
+                    sum1 += x * load_rows(left, (i, r + 1, b), 0)
+                    sum2 += x * load_rows(left, (i, r + 2, b), 0)
+                    sum3 += x * load_rows(left, (i, r + 3, b), 0)
+            add_row_sums(total, (r, n), sum0)
+            add_row_sums(total, (r + 1, n), sum1)
+            add_row_sums(total, (r + 2, n), sum2)
+            add_row_sums(total, (r + 3, n), sum3)
+
+
+@borrowing
+def _add_sizes(genes: Array, l1: Array) -> None:
+    for r in range(0, genes.shape[1], REGISTERS):
+        size = zeros(genes)
+        for i in range(len(genes)):
+            for b in range(0, STRIP, lane_count(genes) // REGISTERS):
+                x = load_rows(genes, (i, r, b), STRIP)
+                size += max(x, x * -1.0)
+        add_row_sums(l1, (r,), size)
+
+
+@borrowing
 def _fill_gaps(values: Array, model: Array) -> float:
     """Overwrite ``model`` with the observed values; return the squares of what is left of it."""
     squares = 0.0
-    for n in range(values.shape[0]):
-        for b in range(values.shape[1]):
+    for n in range(len(values)):
+        for b in range(STRIP):
             x, guess = values[n, b], model[n, b]
             squares += 0.0 if x == x else guess * guess
             model[n, b] = x if x == x else guess
     return squares
 
 
-@inner
-def _sweep_genes(genes: Array, target: Array, update: GeneUpdate, work: Array) -> None:
-    """Soft-threshold each component in turn, for a whole block of genes at once."""
-    rank, width = genes.shape
+@borrowing
+def _sweep_genes(genes: Array, target: Array, update: GeneUpdate) -> None:
+    """Soft-threshold each component in turn. A whole strip at once keeps the processor busy."""
+    rank = len(update.step)
     for r in range(rank):
-        c = update.coupling[r]
-        for b in range(width):
-            work[b] = target[r, b]
-        for s in range(0, rank - 3, 4):  # four at a time, to store ``work`` less often
-            c0, c1, c2, c3 = c[s], c[s + 1], c[s + 2], c[s + 3]
-            g0, g1, g2, g3 = genes[s], genes[s + 1], genes[s + 2], genes[s + 3]
-            for b in range(width):
-                work[b] -= c0 * g0[b] + c1 * g1[b] + c2 * g2[b] + c3 * g3[b]
-        for s in range(rank - rank % 4, rank):
-            c0, g0 = c[s], genes[s]
-            for b in range(width):
-                work[b] -= c0 * g0[b]
-        step, low, high, row = update.step[r], update.low[r], update.high[r], genes[r]
-        for b in range(width):
-            x = work[b]
-            clipped = x if x < high else high
-            clipped = clipped if clipped > low else low
-            row[b] = (x - clipped) * step
+        x = load_many(target, (r, 0), STRIP)
+        for s in range(rank):
+            x -= load_many(genes, (s, 0), STRIP) * update.coupling[r, s]
+        clipped = max(min(x, update.high[r]), update.low[r])
+        store(genes, (r, 0), (x - clipped) * update.step[r])
 
 
-@inlined
+@borrowing
 def _sweep_modes(
-    problem: BlockedProblem,
+    problem: StripedProblem,
     options: StepOptions,
     modes: Array,
     scales: Array,
     scores: Array,
     sums: GeneSums,
+    work: ModeWork,
 ) -> None:
     """Update each component's modes in turn, keeping ``scores`` and ``sums`` current.
 
     The genes are fixed, apart from the scale that rebalancing moves into ``scales``.
     """
-    rank, samples = scores.shape
+    rank, samples = len(scores), problem.codes.shape[1]
     ends = problem.ends
-    target = np.empty(samples)
-    work = ModeWork(np.empty(modes.shape[1]), np.empty(modes.shape[1]), np.empty(samples))
+    target = work.target
     for r in range(rank):
         weight, levels = sums.gram[r, r], modes[r]
         if weight == 0:
             continue
         # The target is each sample's best score, given the genes and the other components.
-        np.dot(sums.gram[r], scores, target)
+        for n in range(0, samples, lane_count(scores)):
+            modelled = zeros(scores)
+            for s in range(rank):
+                modelled += load(scores, (s, n)) * sums.gram[r, s]
+            store(target, (n,), modelled)
         for n in range(samples):
-            target[n] = (sums.cross[r, n] - target[n]) / weight
+            target[n] = (sums.cross[r, n] - target[n]) * (1 / weight)
         _remove_offsets(target, problem.basis)
         _multiply_modes(scores[r], levels, problem.codes, len(problem.codes))
         for n in range(samples):
@@ -325,22 +382,21 @@ def _sweep_modes(
             alive = True
             for m in range(len(ends) - 1):
                 ridge = 0.0 if options.mode_penalties[m] > 0 else multiplier
-                alive &= _update_mode(levels, m, problem, options, target, weight, ridge, work)
-            factor = _rebalance(levels, ends, options, sums.l1[r], np.sqrt(weight))
+                alive &= _update_mode(levels, m, problem, options, weight, ridge, work)
+            factor = _rebalance(levels, ends, options, sums.l1[r], np.sqrt(weight), work.sizes)
             _rescale(sums, r, factor * alive)
             scales[r] *= factor * alive
         else:
-            _update_mode(levels, options.only_mode, problem, options, target, weight, 0.0, work)
+            _update_mode(levels, options.only_mode, problem, options, weight, 0.0, work)
         _fill_score(scores[r], levels, problem)
 
 
-@inner
+@borrowing
 def _update_mode(
     levels: Array,
     m: int,
-    problem: BlockedProblem,
+    problem: StripedProblem,
     options: StepOptions,
-    target: Array,
     weight: float,
     ridge: float,
     work: ModeWork,
@@ -349,19 +405,18 @@ def _update_mode(
 
     Returns False if they are all zero. The old values then stay, so that the genes can revive.
     """
-    numerators, denominators, others = work
-    first, last, codes = problem.ends[m], problem.ends[m + 1], problem.codes[m]
+    target, others, fitted, _ = work
+    first, last, alive = problem.ends[m], problem.ends[m + 1], False
     _multiply_modes(others, levels, problem.codes, m)
     for j in range(first, last):
-        numerators[j] = denominators[j] = 0.0
-    for n in range(len(target)):
-        numerators[codes[n]] += others[n] * target[n]
-        denominators[codes[n]] += others[n] * others[n]
-    alive, fitted = False, numerators
-    for j in range(first, last):
-        x = weight * numerators[j]
+        x = squares = 0.0
+        for k in range(problem.bounds[j], problem.bounds[j + 1]):
+            n = problem.members[k]
+            x += others[n] * target[n]
+            squares += others[n] * others[n]
+        x *= weight
         size = (x if options.nonnegative_modes[m] else abs(x)) - options.mode_penalties[m] / 2
-        fitted[j] = np.sign(x) * size / (weight * denominators[j] + ridge) if size > 0 else 0.0
+        fitted[j] = np.sign(x) * size / (weight * squares + ridge) if size > 0 else 0.0
         alive |= size > 0
     if alive or options.only_mode != ALL_MODES:
         for j in range(first, last):
@@ -369,16 +424,16 @@ def _update_mode(
     return alive
 
 
-@inner
+@borrowing
 def _rebalance(
-    levels: Array, ends: Array, options: StepOptions, gene_l1: float, gene_l2: float
+    levels: Array, ends: Array, options: StepOptions, gene_l1: float, gene_l2: float, sizes: Array
 ) -> float:
     """Rescale one component's modes to the least penalty, and return the factor for its genes.
 
     Unpenalised modes get norm 1, and penalised modes get equal penalties. Without any penalty the
     genes carry the scale.
     """
-    penalties, sizes = options.mode_penalties, np.empty(len(ends) - 1)
+    penalties = options.mode_penalties
     product, penalised = 1.0, 0
     for m in range(len(sizes)):
         size = 0.0
@@ -402,7 +457,7 @@ def _rebalance(
     return product
 
 
-@inner
+@borrowing
 def _rescale(sums: GeneSums, r: int, factor: float) -> None:
     sums.l1[r] *= factor
     for n in range(sums.cross.shape[1]):
@@ -412,7 +467,7 @@ def _rescale(sums: GeneSums, r: int, factor: float) -> None:
         sums.gram[s, r] *= factor
 
 
-@inner
+@borrowing
 def _penalty_per_mode(levels: Array, ends: Array, options: StepOptions, gene_l1: float) -> float:
     """The L1 penalty that each penalised mode of a balanced component pays, the genes included."""
     if options.gene_penalty > 0:
@@ -426,27 +481,27 @@ def _penalty_per_mode(levels: Array, ends: Array, options: StepOptions, gene_l1:
     return 0.0
 
 
-@inner
+@borrowing
 def _multiply_modes(product: Array, levels: Array, codes: Array, skipped: int) -> None:
-    for n in range(len(product)):
+    for n in range(codes.shape[1]):
         product[n] = 1.0
     for m in range(len(codes)):
         if m != skipped:
-            for n in range(len(product)):
+            for n in range(codes.shape[1]):
                 product[n] *= levels[codes[m, n]]
 
 
-@inner
+@borrowing
 def _remove_offsets(values: Array, basis: Array) -> None:
     for k in range(len(basis)):
         along = 0.0
-        for n in range(len(values)):
+        for n in range(basis.shape[1]):
             along += basis[k, n] * values[n]
-        for n in range(len(values)):
+        for n in range(basis.shape[1]):
             values[n] -= along * basis[k, n]
 
 
-@inner
-def _fill_score(score: Array, levels: Array, problem: BlockedProblem) -> None:
+@borrowing
+def _fill_score(score: Array, levels: Array, problem: StripedProblem) -> None:
     _multiply_modes(score, levels, problem.codes, len(problem.codes))
     _remove_offsets(score, problem.basis)

@@ -140,9 +140,3 @@ class Problem:
         """Samples x genes: the model's values, in the precision of the data."""
         kind = self.values.dtype
         return self.scores(model.modes).T.astype(kind) @ np.ascontiguousarray(model.genes, kind)
-
-    def misfit(self, model: CPModel) -> float:
-        """The squared error over the observed values."""
-        residual = self.predicted(model)
-        residual -= self.values
-        return replace(self, values=residual).squares

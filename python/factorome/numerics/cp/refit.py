@@ -6,7 +6,7 @@ import numpy as np
 
 from factorome.numerics.cp.fit import Solver, Start
 from factorome.numerics.cp.gene_test import half_threshold, strict_tail, without_leaks
-from factorome.numerics.cp.halves import Experiment, Trial, fit_half
+from factorome.numerics.cp.halves import REFIT_TOLERANCE, Experiment, half_starts
 from factorome.numerics.cp.noise import residual_sd
 from factorome.numerics.cp.problem import Array, CPModel, Problem
 from factorome.numerics.validation.consensus import Partners, find_partners
@@ -24,29 +24,32 @@ class Refitting:
 
     def on_halves(self, split: int) -> Recurrence:
         """How the model recurs in the two halves of one split."""
-        whole, pair = self.experiment.shared(self.model), self.experiment.halves[split]
-        return refit_split(whole, pair, self._afresh, self._onward)
+        experiment, model = self.experiment, self.model
+        whole, rules = experiment.problem, experiment.rules
+        # The fit that goes on from the model keeps only the genes that could be selected.
+        threshold = float(half_threshold(strict_tail(whole.values.shape[1])))
+        threshold *= residual_sd(whole, rules, model)
+        strict = rules.unpenalised().with_gene_penalty(2 * threshold)
+        pair, start = experiment.halves[split], _unit_modes(whole, model)
+        solvers = [Solver(whole.subset(half.rows), rules, REFIT_TOLERANCE) for half in pair]
+
+        def afresh(half: Half) -> Components:
+            starts = half_starts(experiment.seed, half, len(model.genes))
+            return experiment.shared(solvers[half.side].best(starts))
+
+        def onward(half: Half) -> Array:
+            solver = solvers[half.side].under(strict)
+            thresholds = np.full(len(model.genes), threshold)
+            return without_leaks(solver.problem, solver.improve(start), thresholds)
+
+        return refit_split(experiment.shared(model), pair, afresh, onward)
 
     def at_rank(self, task: tuple[int, int]) -> Partners:
         """The model's counterparts in a fit of all the samples, by start number and rank."""
         experiment, (number, rank) = self.experiment, task
-        problem, start = experiment.problem, Start((experiment.seed, number), signed_first=True)
-        other = Solver(problem, rank, experiment.rules).best([start])
+        problem, start = experiment.problem, Start(rank, (experiment.seed, number), True)
+        other = Solver(problem, experiment.rules, REFIT_TOLERANCE).best([start])
         return find_partners(*((m.genes, problem.scores(m.modes)) for m in (self.model, other)))
-
-    def _afresh(self, half: Half) -> Components:
-        trial = Trial(half.split, len(self.model.genes), float(self.experiment.rules.penalties[0]))
-        return self.experiment.shared(fit_half(self.experiment, trial, half))
-
-    def _onward(self, half: Half) -> Array:
-        """At a penalty that leaves only the genes that could be selected."""
-        whole, rules = self.experiment.problem, self.experiment.rules
-        threshold = float(half_threshold(strict_tail(whole.values.shape[1])))
-        threshold *= residual_sd(whole, rules, self.model)
-        strict = rules.unpenalised().with_gene_penalty(2 * threshold)
-        problem, start = whole.subset(half.rows), _unit_modes(whole, self.model)
-        model = Solver(problem, len(start.genes), strict).improve(start)
-        return without_leaks(problem, model, np.full(len(model.genes), threshold))
 
 
 def _unit_modes(problem: Problem, model: CPModel) -> CPModel:

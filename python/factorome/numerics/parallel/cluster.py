@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from joblib.parallel import get_active_backend
 
 from factorome.numerics.parallel.progress import progress
-from factorome.numerics.parallel.threads import stream_tasks
+from factorome.numerics.parallel.threads import stream_tasks, thread_count
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -33,6 +33,12 @@ class Workers:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._cleanup.close()
+
+    def count(self) -> int:
+        """How many tasks can run at once. A cluster that has no workers yet counts as one."""
+        if self.client is None:
+            return thread_count(self.n_jobs)
+        return max(1, int(sum(self.client.nthreads().values())))
 
     def map(
         self,

@@ -56,6 +56,14 @@ def inner(function: Callable[..., Any]) -> Any:
     return register_jitable(**_OPTIONS)(function)
 
 
+def borrowing(function: Callable[..., Any]) -> Any:
+    """An :func:`inner` function that makes no array, and so need not count references to any.
+
+    Each count is an atomic operation, which costs more than a short loop does.
+    """
+    return register_jitable(**_OPTIONS, _nrt=False)(function)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """A step that is copied into its caller. Each level of calls would optimise it over again."""
     return numba.njit(function, inline="always", **_OPTIONS)

@@ -4,15 +4,16 @@ Tables of scores are splits x grid points. Standard errors are those of differen
 since the splits differ from one another far more than neighbouring grid points do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from factorome.numerics.validation.match import Components, match_components
-from factorome.numerics.validation.splits import Array, Half
+from factorome.numerics.validation.splits import Array
 
 Fitted = TypeVar("Fitted")
+Side = TypeVar("Side")  # a half, in the form that the caller fits
 
 _BEYOND_CHANCE = 2.0  # standard errors
 
@@ -25,10 +26,10 @@ class SplitScore(NamedTuple):
 
 
 def score_split(
-    pair: tuple[Half, Half],
-    fit: Callable[[Half], Fitted],
+    pair: Sequence[Side],
+    fit: Callable[[Side], Fitted],
     components: Callable[[Fitted], Components],
-    misfit: Callable[[Fitted, Half], tuple[float, float]],
+    misfit: Callable[[Fitted, Side], tuple[float, float]],
 ) -> SplitScore:
     """Fit both halves. ``misfit`` gives the squared error on an unseen half, and that of zero."""
     a, b = map(fit, pair)
@@ -61,8 +62,8 @@ def standard_errors(scores: Array, best: int | None = None) -> Array:
     return np.asarray(values.std(axis=0, ddof=1) / np.sqrt(len(values)))
 
 
-def near_best(scores: Array) -> Array:
-    """Which grid points are within one standard error of the highest mean."""
+def near_best(scores: Array, errors: float = 1) -> Array:
+    """Which grid points are within so many standard errors of the highest mean."""
     means = scores.mean(axis=0)
     best = int(means.argmax())
-    return np.asarray(means >= means[best] - standard_errors(scores, best))
+    return np.asarray(means >= means[best] - errors * standard_errors(scores, best))
