@@ -1,9 +1,10 @@
 """Enrichr's libraries by name: the only use of the network in factorome."""
 
+import json
 import logging
 import os
 import re
-import sys
+from difflib import get_close_matches
 from pathlib import Path
 
 from factorome.io.atomic import atomic_path
@@ -38,22 +39,35 @@ def cached_library(name: str, organism: str) -> Path:
 
 
 def _download(name: str, organism: str) -> dict[str, list[str]]:
-    from difflib import get_close_matches
+    """gseapy knows the addresses. Its own download would wait for ever on a silent server."""
+    from gseapy.enrichr import EnrichrAPI
 
-    import gseapy
+    from factorome.io.download import StalledError, download
 
+    site = EnrichrAPI(organism).base_url
     logger.info("Downloading the %s library %s from Enrichr.", organism, name)
     try:
-        known = gseapy.get_library_name(organism)
+        listing = json.loads(download(f"{site}/datasetStatistics"))
+        known = [library["libraryName"] for library in listing["statistics"]]
         if name in known:
-            return gseapy.get_library(name, organism, max_size=sys.maxsize)
-    except Exception as error:  # gseapy raises plain Exception for a failed request
+            return _sets(download(f"{site}/geneSetLibrary?mode=text&libraryName={name}").decode())
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        cause = error if isinstance(error, StalledError) else type(error).__name__
         raise InputError(
             f"There is no file {name!r}, and it could not be downloaded as an Enrichr library "
-            f"({type(error).__name__}). Check the name and the connection, or pass a GMT file."
+            f"({cause}). Check the name and the connection and try again, or pass a GMT file."
         ) from error
     similar = get_close_matches(name, known)
     raise InputError(
         f"{name!r} is neither a file nor one of Enrichr's {organism} libraries. "
         + (f"Similar libraries: {name_some(similar)}." if similar else "Check the spelling.")
     )
+
+
+def _sets(text: str) -> dict[str, list[str]]:
+    """Each line holds a name, a description, and genes that may carry a weight after a comma."""
+    rows = (line.strip().split("\t") for line in text.split("\n"))
+    sets = {row[0]: [cell.split(",")[0] for cell in row[2:] if cell] for row in rows if row[2:]}
+    if not sets:
+        raise ValueError("The reply holds no gene set.")
+    return sets
