@@ -5,7 +5,8 @@
     if (length(SummarizedExperiment::assays(x, withDimnames = FALSE)) == 0L) {
         .refuse("The ", class(x)[1], " holds no assay.")
     }
-    if (is.null(assay)) assay <- .usualAssay(x, counts)
+    delayedAssign("logged", .holdsLogs(x)) # judged once, and only if needed
+    if (is.null(assay)) assay <- .usualAssay(available, !counts && logged)
     if (is.character(assay)) .checkAssay(assay, available)
     name <- if (is.character(assay)) assay else available[assay]
     marks <- S4Vectors::metadata(x)
@@ -19,7 +20,7 @@
     if (inherits(x, "DESeqTransform")) {
         parts$normalized <- "DESeq2 transformation"
     } else if (identical(name, "logcounts")) {
-        if (.holdsLogs(x)) parts$normalized <- "logcounts"
+        if (logged) parts$normalized <- "logcounts"
     } else if (identical(name, "exprs")) {
         parts$normalized <- marks$factorome_normalized
         parts$vst <- marks$factorome_vst
@@ -29,10 +30,9 @@
     parts
 }
 
-.usualAssay <- function(x, counts) {
-    available <- SummarizedExperiment::assayNames(x)
+.usualAssay <- function(available, logs) {
     if (all(c("counts", "logcounts") %in% available)) {
-        return(if (!counts && .holdsLogs(x)) "logcounts" else "counts")
+        return(if (logs) "logcounts" else "counts")
     }
     c(as.list(intersect(c("counts", "logcounts"), available)), 1L)[[1L]]
 }
@@ -47,33 +47,31 @@
     }
 }
 
-# Whether the slot for log-normalised values holds such. Seurat fills it with a
-# copy of the counts until NormalizeData() has run, and conversions keep that
-# copy. After merge() only some cells may be copies, and the method "RC" takes
-# no logs. `counts` is NULL, or has the same genes and cells.
+# Python judges whether the slot for logs holds such, from a few cells that it
+# chooses; see logged.py. `counts` is NULL, or has the same genes and cells.
 .areLogs <- function(values, counts = NULL) {
-    spaced <- seq(1, ncol(values), length.out = min(ncol(values), 200L))
-    cells <- unique(round(spaced))
-    some <- as.matrix(values[, cells, drop = FALSE])
-    # No logarithm of expression comes near 50.
-    large <- mean(colSums(some > 50, na.rm = TRUE) > 0) > 0.5
-    if (isTRUE(large) || all(some == round(some), na.rm = TRUE)) {
-        return(FALSE)
+    inMemory <- !inherits(values, "DelayedArray") &&
+        !inherits(counts, "DelayedArray")
+    totals <- function(x) {
+        if (inMemory && !is.null(counts)) {
+            .array(unname(Matrix::colSums(x, na.rm = TRUE)))
+        }
     }
-    if (is.null(counts)) {
-        return(TRUE)
+    cells <- unlist(.callPython(
+        "bridge.logged.telling_cells", ncol(values),
+        totals(values), totals(counts)
+    ))
+    some <- function(x) {
+        x <- x[, cells, drop = FALSE]
+        if (inherits(x, "sparseMatrix")) x else as.matrix(x)
     }
-    if (inherits(values, "DelayedArray") || inherits(counts, "DelayedArray")) {
-        values <- some
-        counts <- as.matrix(counts[, cells, drop = FALSE])
-    }
-    copied <- Matrix::colSums(values, na.rm = TRUE) ==
-        Matrix::colSums(counts, na.rm = TRUE)
-    # log2(count + 1) also leaves a cell of zeros and ones as it was.
-    !all(copied) && !any(counts[, copied, drop = FALSE] > 1, na.rm = TRUE)
+    .callPython(
+        "bridge.logged.holds_logs", some(values),
+        if (!is.null(counts)) some(counts)
+    )
 }
 
-# The size factors that go with an experiment's counts; see given_sizes.py.
+# The size factors that go with an experiment's counts; see sizes.py.
 .withOwnFactors <- function(parts, x) {
     if (inherits(x, "DESeqDataSet")) {
         lengths <- .assayOf(x, "avgTxLength")
@@ -86,12 +84,7 @@
     } else {
         parts$gene_factors <- .assayOf(x, "normalization_factors")
     }
-    sizes <- if (is.null(parts$gene_factors)) {
-        SummarizedExperiment::colData(x)[["sizeFactor"]]
-    } else {
-        exp(colMeans(log(parts$gene_factors)))
-    }
-    if (!is.null(sizes)) parts$samples$factorome_size_factor <- unname(sizes)
+    parts$sizes <- SummarizedExperiment::colData(x)[["sizeFactor"]]
     parts
 }
 
@@ -120,7 +113,7 @@
     parts$values <- SummarizedExperiment::assay(stabilize(x, blind = TRUE))
     parts$normalized <- "DESeq2 VST"
     parts$vst <- .pointsOnCurve(counts, parts$values)
-    parts[c("assay", "gene_factors")] <- NULL
+    parts$assay <- NULL
     parts
 }
 
@@ -148,18 +141,14 @@
 
 # edgeR divides by the library size times its factor, or by exp(offset).
 .dgeParts <- function(x) {
-    parts <- list(values = x$counts, genes = x$genes, samples = x$samples)
-    sizes <- x$samples$lib.size * x$samples$norm.factors
+    parts <- list(
+        values = x$counts, genes = x$genes, samples = x$samples,
+        sizes = x$samples$lib.size, norm_factors = x$samples$norm.factors
+    )
     if (!is.null(x$offset)) {
         offsets <- edgeR::makeCompressedMatrix(x$offset, dim(x$counts))
         parts$gene_factors <- exp(as.matrix(offsets))
-        sizes <- exp(colMeans(log(parts$gene_factors)))
-    } else if (all(x$samples$norm.factors == 1)) {
-        # A new list has only the totals, which filtering genes barely changes.
-        shares <- log(sizes / colSums(x$counts, na.rm = TRUE))
-        if (!isTRUE(stats::sd(shares, na.rm = TRUE) > 0.05)) sizes <- NULL
     }
-    parts$samples$factorome_size_factor <- unname(sizes)
     parts
 }
 

@@ -1,7 +1,7 @@
 # Any R container of expression data, as the AnnData that Python is to build.
 #
 # The Python package runs the input files too (from_r), so they name every
-# function's package and use nothing of this one but the codec.
+# function's package and use nothing of this one but the codec and .callPython.
 
 # `counts = TRUE` asks for raw counts where a container holds both kinds.
 .asData <- function(x, samples = NULL, assay.type = NULL, counts = FALSE) {
@@ -28,7 +28,9 @@
         table = .tableOrPath(samples),
         normalized = parts$normalized, dropped = parts$dropped,
         abundance = parts$abundance, lengths = parts$lengths,
-        assay = parts$assay, gene_factors = parts$gene_factors, vst = parts$vst
+        assay = parts$assay, gene_factors = parts$gene_factors, vst = parts$vst,
+        sizes = .numbers(parts$sizes),
+        norm_factors = .numbers(parts$norm_factors)
     )
 }
 
@@ -44,9 +46,12 @@
 
 .labels <- function(names) if (!is.null(names)) .array(as.character(names))
 
+.numbers <- function(x) if (!is.null(x)) .array(as.double(x))
+
 # A list of `values` (genes x samples), the tables `genes` and `samples`, and
 # `normalized`, which says how the values were normalised if they were. Where
-# they apply: the `assay`'s name, the counts' `gene_factors`, and the `vst`.
+# they apply: the `assay`'s name, the counts' `sizes`, edgeR's `norm_factors`
+# and the `gene_factors`, and the `vst`.
 .parts <- function(x, assay = NULL, counts = FALSE) {
     if (isS4(x)) .requireClassPackage(x)
     if (inherits(x, "MultiAssayExperiment")) {

@@ -106,7 +106,15 @@ test_that("an object's size factors are used in fitting and in predict", {
         expect_gt(abs(cor(sampleFactors(fit)[, 1], spiked)), 0.99)
         expect_equal(scored(fit, counts), sampleFactors(fit), tolerance = 1e-6)
     }
-    expect_null(.parts(edgeR::DGEList(counts))$samples$factorome_size_factor)
+})
+
+test_that("edgeR's library sizes count only if they say more than the counts", {
+    sizes <- function(x) received(x)$factorome_size_factor
+    fresh <- edgeR::DGEList(counts)
+    expect_null(sizes(fresh))
+    expect_null(sizes(fresh[-(1:5), ]))
+    own <- unname(colSums(counts) * spiked)
+    expect_equal(sizes(edgeR::DGEList(counts, lib.size = own)), own)
 })
 
 test_that("samples held out from the fitted object keep their factors", {

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factorome.bridge.sizes import own_size_factors
 from factorome.model.errors import InputError
 from factorome.model.expression import (
     ASSAY_KEY,
@@ -27,6 +28,7 @@ from factorome.model.expression import (
 from factorome.model.mentions import Option
 from factorome.model.value_scale import is_linear
 from factorome.numerics.matrix.blocks import RowSource
+from factorome.preprocess.given_sizes import GIVEN
 
 
 def build_anndata(
@@ -41,6 +43,8 @@ def build_anndata(
     assay: str | None,
     gene_factors: np.ndarray | None,
     vst: pd.DataFrame | None,
+    sizes: np.ndarray | None = None,
+    norm_factors: np.ndarray | None = None,
     unread: Sequence[str] = (),
     abundance: np.ndarray | None = None,
     lengths: np.ndarray | None = None,
@@ -49,7 +53,8 @@ def build_anndata(
 
     ``table`` is a further sample table, to be joined by name. ``vst`` holds points on the curve of
     DESeq2's transform, and ``unread`` names the object's other assays. ``abundance`` and
-    ``lengths`` come with tximport's counts that are yet to be corrected for length.
+    ``lengths`` come with tximport's counts that are yet to be corrected for length. For
+    ``sizes``, ``norm_factors`` and ``gene_factors``, see :func:`own_size_factors`.
     """
     from anndata import AnnData
 
@@ -64,6 +69,8 @@ def build_anndata(
         genes = notes if genes is None else genes
         kept = dropped_table("column", notes.columns, "not expression: kept in the gene table")
         dropped = join_dropped([kept] if dropped is None else [dropped, kept])
+    sizes = own_size_factors(values, sizes, norm_factors, gene_factors)
+    of_counts = gene_factors if normalized is None else None
     in_memory = isinstance(values, np.ndarray) or sparse.issparse(values)
     values = values.T if in_memory else values
     marks = {
@@ -81,8 +88,10 @@ def build_anndata(
             obs=_annotations(samples, _names(sample_names, values.shape[0], "sample")),
             var=_annotations(genes, _names(gene_names, values.shape[1], "gene")),
             uns={key: mark for key, mark in marks.items() if mark is not None},
-            layers={} if gene_factors is None else {GENE_FACTORS_LAYER: gene_factors.T},
+            layers={} if of_counts is None else {GENE_FACTORS_LAYER: of_counts.T},
         )
+        if sizes is not None:
+            data.obs[GIVEN] = sizes
         if table is not None:
             _attach(data, table, by_position=sample_names is None)
     return data

@@ -15,11 +15,21 @@ convertObject <- function(x, assay) {
         ),
         error = function(e) list(value = NULL, error = conditionMessage(e))
     )
-    # rpy2 reads numeric vectors in place, but raw ones only a byte at a time.
-    node <- .pack(c(reply, list(notes = notes)), store = identity)
-    rapply(node, function(x) list(octets = as.integer(x)), "raw",
+    packed(c(reply, list(notes = notes)))
+}
+
+# rpy2 reads numeric vectors in place, but raw ones only a byte at a time.
+packed <- function(x) {
+    rapply(.pack(x, store = identity), function(x) list(octets = as.integer(x)),
+        "raw",
         how = "replace"
     )
+}
+
+# The input code's questions to Python. from_r.py supplies answer().
+.callPython <- function(.name, ...) {
+    reply <- answer(.name, packed(list(...)))
+    if (is.character(reply)) stop(reply) else reply
 }
 
 # Where R chose the assay, Python is told of the rest: a fit may need another.

@@ -1,7 +1,7 @@
 """R objects to AnnData through rpy2, by running the R package's own input code."""
 
 import os
-import warnings
+import pkgutil
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from factorome.bridge.decode import decode
+from factorome.bridge.embedded_r import rinterface
 from factorome.model.errors import InputError, warn
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def from_r(obj: Any, *, assay: str | None = None) -> "AnnData":
     >>> from rpy2.robjects import r  # doctest: +SKIP
     >>> adata = fo.from_r(r("factorome::influenzaData()"))  # doctest: +SKIP
     """
-    if not isinstance(obj, _rinterface().Sexp):
+    if not isinstance(obj, rinterface().Sexp):
         raise InputError(
             f"from_r() takes an R object from rpy2, not a {type(obj).__name__}. "
             "For an .rds file, use read()."
@@ -62,11 +63,11 @@ def from_r(obj: Any, *, assay: str | None = None) -> "AnnData":
 
 def read_r_file(path: Path, *, assay: str | None = None) -> "AnnData":
     """Read the expression data in an ``.rds`` file, or the one data set in an ``.rda`` file."""
-    return _convert("convertFile", _rinterface().StrSexpVector([os.fspath(path)]), assay)
+    return _convert("convertFile", rinterface().StrSexpVector([os.fspath(path)]), assay)
 
 
 def _convert(function: str, source: Any, assay: str | None) -> "AnnData":
-    r = _rinterface()
+    r = rinterface()
     choice = r.NULL if assay is None else r.StrSexpVector([assay])
     reply = decode(_as_node(_r_code()[function](source, choice)))
     for note in reply["notes"]:
@@ -76,9 +77,22 @@ def _convert(function: str, source: Any, assay: str | None) -> "AnnData":
     return reply["value"]
 
 
+def _answer(name: Any, arguments: Any) -> Any:
+    """Run a function for R's input code: one that returns a truth value or whole numbers.
+
+    An error cannot pass through R's frames, so it goes back as text.
+    """
+    r = rinterface()
+    try:
+        value = pkgutil.resolve_name(f"factorome.{name[0]}")(*decode(_as_node(arguments)))
+    except BaseException as error:
+        return r.StrSexpVector([f"{type(error).__name__}: {error}"])
+    return r.BoolSexpVector([value]) if isinstance(value, bool) else r.IntSexpVector(value)
+
+
 def _as_node(value: Any) -> Any:
     """Turn a packed value into the dicts, lists, strings and buffers that reticulate gives."""
-    r = _rinterface()
+    r = rinterface()
     if isinstance(value, r.StrSexpVector):
         return value[0]
     if not isinstance(value, r.ListSexpVector):
@@ -91,42 +105,20 @@ def _as_node(value: Any) -> Any:
 
 
 @cache
-def _rinterface() -> Any:
-    try:
-        from rpy2 import rinterface
-
-        if not rinterface.embedded.isinitialized():
-            _start_r(rinterface)
-    except Exception as error:
-        raise InputError(
-            "Reading R objects needs R (from r-project.org, with `R` on the PATH) and rpy2: "
-            "pip install rpy2, or with an R as old as 4.2, pip install rpy2==3.5.17. "
-            f"Starting them gave: {error}"
-        ) from error
-    return rinterface
-
-
-def _start_r(rinterface: Any) -> None:
-    """rpy2 exports R's library path, with which a child Python may load the wrong libpython."""
-    path = os.environ.get("LD_LIBRARY_PATH")
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Environment variable .* redefined by R")
-            rinterface.initr()
-    finally:
-        os.environ.pop("LD_LIBRARY_PATH", None)
-        if path is not None:
-            os.environ["LD_LIBRARY_PATH"] = path
+def _answer_in_r() -> Any:
+    """R's handle on ``_answer``. It is kept here, because R's reference does not keep it alive."""
+    return rinterface().rternalize(_answer)
 
 
 @cache
 def _r_code() -> Any:
     """An R environment that holds the input code, apart from the user's workspace."""
-    r = _rinterface()
+    r = rinterface()
     here = Path(__file__).resolve().parent
     # A wheel ships the files; a checkout has them in the R package.
     folder = here / "r" if (here / "r").is_dir() else here.parents[2] / "R"
     environment = r.baseenv["new.env"](parent=r.baseenv)
     for path in [*(folder / name for name in R_SOURCES), here / "from_r.R"]:
         r.baseenv["sys.source"](r.StrSexpVector([str(path)]), environment)
+    environment["answer"] = _answer_in_r()
     return environment

@@ -1,7 +1,6 @@
 """R objects reach Python through rpy2 and the R package's own input code."""
 
 import os
-import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import factorome as fo
-from factorome.bridge import from_r
+from factorome.bridge import embedded_r
 
 COUNTS = np.arange(1, 13).reshape(3, 4)
 
@@ -17,7 +16,7 @@ COUNTS = np.arange(1, 13).reshape(3, 4)
 @pytest.fixture(scope="module")
 def r():
     path = os.environ.get("LD_LIBRARY_PATH")
-    rinterface = from_r._rinterface()
+    rinterface = embedded_r.rinterface()
     assert os.environ.get("LD_LIBRARY_PATH") == path
     rinterface.evalr(
         r"""
@@ -102,13 +101,6 @@ def test_refusals_name_the_cause(r, tmp_path):
         fo.read(cut)
 
 
-def test_without_rpy2_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "rpy2", None)
-    from_r._rinterface.cache_clear()
-    with pytest.raises(fo.InputError, match=r"needs R .* pip install rpy2"):
-        fo.from_r(None)
-
-
 @pytest.fixture(scope="module")
 def cohort(r):
     """`many`, counts of 300 genes in 12 samples, and `sizes`, which the counts do not show."""
@@ -178,3 +170,26 @@ def test_seurat_objects_give_the_active_assays_counts(cohort):
         data = fo.from_r(cohort(code))
         assert list(data.var_names) == list("abcde")
         assert "factorome_normalized" not in data.uns
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("slot", "taken"),
+    [("log1p(many)", "logcounts"), ("many", "counts"), ("many / 3", "counts")],
+)
+def test_logcounts_are_taken_only_if_they_are_logs(cohort, slot, taken):
+    assays = f"list(counts = many, logcounts = Matrix::Matrix({slot}, sparse = TRUE))"
+    data = fo.from_r(cohort(f"SummarizedExperiment::SummarizedExperiment({assays})"))
+    assert data.uns["factorome_assay"] == taken
+    assert ("factorome_normalized" in data.uns) == (taken == "logcounts")
+
+
+@pytest.mark.slow
+def test_a_seurat_object_gives_its_counts_until_it_is_normalised(cohort):
+    cohort("object <- SeuratObject::CreateSeuratObject(Matrix::Matrix(many, sparse = TRUE))")
+    counts = np.array(cohort("many").memoryview()).T
+    np.testing.assert_array_equal(fo.from_r(cohort("object")).X.toarray(), counts)
+    logged = fo.from_r(cohort("Seurat::NormalizeData(object, verbose = FALSE)"))
+    expected = np.log1p(counts / counts.sum(axis=1, keepdims=True) * 1e4)
+    np.testing.assert_allclose(logged.X.toarray(), expected)
+    assert logged.uns["factorome_normalized"] == "Seurat normalised data"
