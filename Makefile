@@ -25,7 +25,8 @@ demo: $(VENV)/.core ## Find the programmes of the influenza data, and write the 
 check: $(VENV)/.test $(VENV)/.lint ## The Python linters and the quick tests, for use before each commit
 	@$(MAKE) $(BOTH_CORES) -o tools lint test-python ARGS="-m 'not slow' -n 2 --dist loadfile"
 
-test: $(VENV)/.test $(VENV)/.docs ## Run the Python and R tests; installs R and two browsers if they are missing
+test: ## Run the Python and R tests; installs R and two browsers if they are missing
+	@$(MAKE) --no-print-directory -j2 $(VENV)/.test $(VENV)/.docs
 	@echo "Testing Python and R side by side. Each part reports when it ends, within minutes."
 	@$(MAKE) $(BOTH_CORES) -o tools test-r test-python test-install test-docs lint-r
 
@@ -46,8 +47,8 @@ test-py312: $(VENV)/.core | tools ## pytest on Python 3.12 with pandas 3
 	$(INSTALL) .venv312 -e ".[all]" --group test "pandas>=3"
 	PATH="$(CURDIR)/.venv312/bin:$$PATH" .venv312/bin/python -m pytest -q $(ARGS)
 
-test-conda: $(VENV)/.core ## The R codec's tests on conda-forge's R and reticulate; needs micromamba
-	scripts/check-r-conda.sh
+test-conda: $(VENV)/.core | tools ## A first fit, the bridge and rpy2 on conda-forge's R; needs micromamba
+	scripts/check-r-conda.sh "$(BIN)/python"
 
 lint: $(VENV)/.lint ## ruff, mypy and import-linter
 	"$(BIN)/ruff" check
@@ -77,8 +78,8 @@ bench: $(VENV)/.bench ## Rewrite docs/benchmarks.md; SUITE=name runs one suite
 clean: ## Remove the environments and scratch files
 	rm -rf .venv .venv312 build
 
-tools:
-	@scripts/install-test-tools.sh
+tools: | $(VENV)/bin/uv
+	@scripts/install-test-tools.sh "$(BIN)/python"
 
 $(VENV)/bin/uv:
 	@scripts/make-venv.sh "$(VENV)" "$(PYTHON)"
