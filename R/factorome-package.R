@@ -1,5 +1,6 @@
 #' @details
-#' Set up Python once with [installFactorome()]. Then fit with
+#' Python is set up on first use or, with reticulate before 1.41, by
+#' [installFactorome()]. Fit with [calculateProgrammes()],
 #' [calculateSparseCP()], [calculatePCAFE()], [calculateHOSVD()],
 #' [calculateCrossSVD()], [calculateMultiomics()] or [calculatePLIER()]. Each
 #' returns a [Factorization], for [selectGenes()], [associateFactors()],
@@ -7,6 +8,7 @@
 #'
 #' Options given through `...` go to Python under their Python names, in which
 #' a dot may stand for the underscore: `n_jobs` or `n.jobs`.
+#' `options(factorome.progress = FALSE)` switches the progress bar off.
 #'
 #' @section Conditions:
 #' Warnings from Python have the class `factorome_warning`. Errors have the

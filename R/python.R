@@ -1,4 +1,4 @@
-# The one path from R to Python, and the only file that uses reticulate.
+# The one path from R to Python, which python-choice.R finds.
 
 .session <- new.env(parent = emptyenv())
 
@@ -99,58 +99,24 @@
 # The package's own copy of the core goes first on the path, and stays there
 # for the modules that are imported on first use.
 .importBridge <- function(home) {
-    reticulate::import("sys", convert = FALSE)$path$insert(0L, home)
+    sys <- reticulate::import("sys", convert = FALSE)
+    sys$path$insert(0L, home)
+    withoutBytecode <- function(module) {
+        before <- sys$dont_write_bytecode
+        on.exit(sys$dont_write_bytecode <- before)
+        sys$dont_write_bytecode <- TRUE
+        reticulate::import(module)
+    }
     # A Python that was already running has not been through .choosePython().
-    unmet <- reticulate::import("factorome.bridge.requirements")$unmet()
+    unmet <- withoutBytecode("factorome.bridge.requirements")$unmet()
     if (!is.null(unmet)) stop(unmet, call. = FALSE)
+    # Nothing may be written into an installed package. A checkout has no Meta.
+    if (dir.exists(file.path(dirname(home), "Meta"))) {
+        withoutBytecode("factorome.bridge.caches")$keep_in(
+            tools::R_user_dir("factorome", "cache"), tempdir()
+        )
+    }
     bridge <- reticulate::import("factorome.bridge.call", convert = FALSE)
     bridge$require_version(.version())
     bridge
-}
-
-.bindPython <- function(python) {
-    force(python)
-    tryCatch(
-        {
-            if (is.null(.variablePython())) {
-                reticulate::use_python(python, required = TRUE)
-            }
-            reticulate::py_config()
-        },
-        error = function(e) {
-            .refuseSetup(
-                "R could not load ", python, ": ", conditionMessage(e)
-            )
-        }
-    )
-}
-
-.runningPython <- function() {
-    if (reticulate::py_available(initialize = FALSE)) {
-        reticulate::py_config()$python
-    }
-}
-
-# The interpreter that the user has named, in reticulate's order of precedence.
-.requestedPython <- function() {
-    chosen <- asNamespace("reticulate")$.globals$required_python_version
-    c(.variablePython(), chosen)[1L]
-}
-
-.variablePython <- function() {
-    python <- path.expand(Sys.getenv("RETICULATE_PYTHON"))
-    environment <- Sys.getenv("RETICULATE_PYTHON_ENV")
-    if (python %in% c("", "managed")) {
-        if (nzchar(environment)) reticulate::virtualenv_python(environment)
-    } else if (dir.exists(python)) {
-        .environmentPython(python)
-    } else {
-        python
-    }
-}
-
-# The newest minor version of Python 3 that this reticulate can start.
-.newestPython <- function() {
-    version <- utils::packageVersion("reticulate")
-    if (version < "1.33") 11L else if (version < "1.40") 12L else 99L
 }

@@ -1,26 +1,36 @@
 #' Set up and check Python
 #'
 #' factorome computes in Python. Its Python code comes with this package, but
-#' needs Python 3.11 or newer and libraries such as NumPy. `installFactorome()`
-#' puts those libraries in a private environment under [tools::R_user_dir()].
-#' `checkFactorome()` reports the interpreter in use, the libraries' versions
-#' and the result of a numerical self-test.
+#' needs Python 3.11 or newer and libraries such as NumPy. With reticulate 1.41
+#' or newer there is nothing to set up: the first call has reticulate download
+#' them (about 1 GB). With an older reticulate, or to work offline later,
+#' `installFactorome()` puts the libraries in a private environment under
+#' [tools::R_user_dir()]. `checkFactorome()` reports the interpreter in use, the
+#' libraries' versions and the result of a numerical self-test.
 #'
 #' The first call that needs Python takes the first of:
 #' 1. a Python that is already running in the session;
-#' 2. the one named by `RETICULATE_PYTHON` or `reticulate::use_python()`;
+#' 2. the one named by `RETICULATE_PYTHON`, `RETICULATE_PYTHON_ENV` (a virtual
+#'    or a conda environment) or `reticulate::use_python()`;
 #' 3. the private environment;
-#' 4. a Python on the `PATH` that has the libraries.
+#' 4. a Python on the `PATH` that has the libraries;
+#' 5. with reticulate 1.41 or newer, the environment that it finds by itself if
+#'    that has the libraries, and else the one that it manages.
 #'
-#' A library that is older than factorome needs counts as absent. If no Python
-#' will do, an interactive session offers to run `installFactorome()`. Nothing
-#' is installed unasked. To undo an installation, delete the folder whose name
-#' it prints.
+#' `RETICULATE_PYTHON=managed` goes straight to the managed environment, and
+#' `RETICULATE_USE_MANAGED_VENV=no` rules it out. A library that is older than
+#' factorome needs counts as absent. If no Python will do, an interactive
+#' session offers to run `installFactorome()`. To undo that installation, delete
+#' the folder whose name it prints.
+#'
+#' Compiled code is cached in `tools::R_user_dir("factorome", "cache")`, which
+#' may be deleted. Nothing is written into the installed package.
 #'
 #' @param python Path of the Python to build the environment from. By default
 #'   the first suitable one on the `PATH`.
 #' @param extras Optional libraries to add: `"umap"` for [embedFactors()],
-#'   `"dask"` for clusters.
+#'   `"dask"` for clusters. In reticulate's managed environment, add them with
+#'   `reticulate::py_require(c("umap-learn", "dask[array,distributed]"))`.
 #'
 #' @return `installFactorome()` returns the path of the environment's Python,
 #'   and `checkFactorome()` whether all is well, both invisibly.
@@ -96,51 +106,6 @@ checkFactorome <- function() {
         "RETICULATE_PYTHON to a Python that has factorome's libraries.",
         class = "factorome_setup_error"
     )
-}
-
-# R can load one Python only, so each candidate is tried in a process first.
-.choosePython <- function() {
-    requested <- .requestedPython()
-    if (!is.null(requested)) {
-        problem <- .unsuitable(requested, libraries = TRUE)
-        if (is.null(problem)) {
-            return(requested)
-        }
-        .refuseSetup(
-            "The Python that RETICULATE_PYTHON or use_python() names (",
-            requested, ") cannot be used: ", problem
-        )
-    }
-    own <- .environmentPython(.privateEnvironment())
-    problems <- character()
-    for (python in c(own[file.exists(own)], .pathPythons())) {
-        problem <- .unsuitable(python, libraries = TRUE)
-        if (is.null(problem)) {
-            return(python)
-        }
-        problems <- c(problems, paste0("\n", python, ": ", problem))
-    }
-    if (.agreesToInstall()) {
-        return(installFactorome())
-    }
-    .refuse(
-        "factorome's Python libraries are not installed, or are too old. Run ",
-        "installFactorome(), or set RETICULATE_PYTHON to a Python that has ",
-        "them.", paste(problems, collapse = ""),
-        class = "factorome_setup_error"
-    )
-}
-
-.agreesToInstall <- function() {
-    interactive() && isTRUE(utils::askYesNo(paste0(
-        "factorome needs some Python libraries (about 1 GB). Install them in ",
-        .privateEnvironment(), "?"
-    ), default = FALSE))
-}
-
-.pathPythons <- function() {
-    found <- Sys.which(c("python3", "python", paste0("python3.", 11:14)))
-    unique(unname(found[nzchar(found)]))
 }
 
 .basePython <- function(python) {

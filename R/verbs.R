@@ -85,7 +85,7 @@ matchFactors <- function(a, b, ...) {
 
 #' Embed the samples by UMAP
 #'
-#' Needs Python's umap-learn: `installFactorome(extras = "umap")`. The first
+#' Needs Python's umap-learn: see `extras` in [installFactorome()]. The first
 #' call of a session takes a while, as that library compiles its code.
 #'
 #' @inheritParams selectGenes

@@ -19,7 +19,7 @@ from R's generator, so \code{\link[=set.seed]{set.seed()}} makes the result repe
 A matrix of samples x \code{UMAP1}, \code{UMAP2}.
 }
 \description{
-Needs Python's umap-learn: \code{installFactorome(extras = "umap")}. The first
+Needs Python's umap-learn: see \code{extras} in \code{\link[=installFactorome]{installFactorome()}}. The first
 call of a session takes a while, as that library compiles its code.
 }
 \examples{

@@ -12,7 +12,8 @@ The package's functions describe their own results.
 Finds gene programmes in bulk and single-cell expression data by sparse tensor decomposition with a cross-validated rank and sparsity, by PCA- and tensor-based unsupervised feature extraction, and by pathway-guided factorization (PLIER). Every method takes Bioconductor and Seurat objects and returns one class of result, from which genes are selected, factors are tested against covariates and gene sets, and new samples are scored. The computations run in the Python core that comes with the package.
 }
 \details{
-Set up Python once with \code{\link[=installFactorome]{installFactorome()}}. Then fit with
+Python is set up on first use or, with reticulate before 1.41, by
+\code{\link[=installFactorome]{installFactorome()}}. Fit with \code{\link[=calculateProgrammes]{calculateProgrammes()}},
 \code{\link[=calculateSparseCP]{calculateSparseCP()}}, \code{\link[=calculatePCAFE]{calculatePCAFE()}}, \code{\link[=calculateHOSVD]{calculateHOSVD()}},
 \code{\link[=calculateCrossSVD]{calculateCrossSVD()}}, \code{\link[=calculateMultiomics]{calculateMultiomics()}} or \code{\link[=calculatePLIER]{calculatePLIER()}}. Each
 returns a \link{Factorization}, for \code{\link[=selectGenes]{selectGenes()}}, \code{\link[=associateFactors]{associateFactors()}},
@@ -20,6 +21,7 @@ returns a \link{Factorization}, for \code{\link[=selectGenes]{selectGenes()}}, \
 
 Options given through \code{...} go to Python under their Python names, in which
 a dot may stand for the underscore: \code{n_jobs} or \code{n.jobs}.
+\code{options(factorome.progress = FALSE)} switches the progress bar off.
 }
 \section{Conditions}{
 

@@ -14,7 +14,8 @@ checkFactorome()
 the first suitable one on the \code{PATH}.}
 
 \item{extras}{Optional libraries to add: \code{"umap"} for \code{\link[=embedFactors]{embedFactors()}},
-\code{"dask"} for clusters.}
+\code{"dask"} for clusters. In reticulate's managed environment, add them with
+\code{reticulate::py_require(c("umap-learn", "dask[array,distributed]"))}.}
 }
 \value{
 \code{installFactorome()} returns the path of the environment's Python,
@@ -22,24 +23,33 @@ and \code{checkFactorome()} whether all is well, both invisibly.
 }
 \description{
 factorome computes in Python. Its Python code comes with this package, but
-needs Python 3.11 or newer and libraries such as NumPy. \code{installFactorome()}
-puts those libraries in a private environment under \code{\link[tools:userdir]{tools::R_user_dir()}}.
-\code{checkFactorome()} reports the interpreter in use, the libraries' versions
-and the result of a numerical self-test.
+needs Python 3.11 or newer and libraries such as NumPy. With reticulate 1.41
+or newer there is nothing to set up: the first call has reticulate download
+them (about 1 GB). With an older reticulate, or to work offline later,
+\code{installFactorome()} puts the libraries in a private environment under
+\code{\link[tools:userdir]{tools::R_user_dir()}}. \code{checkFactorome()} reports the interpreter in use, the
+libraries' versions and the result of a numerical self-test.
 }
 \details{
 The first call that needs Python takes the first of:
 \enumerate{
 \item a Python that is already running in the session;
-\item the one named by \code{RETICULATE_PYTHON} or \code{reticulate::use_python()};
+\item the one named by \code{RETICULATE_PYTHON}, \code{RETICULATE_PYTHON_ENV} (a virtual
+or a conda environment) or \code{reticulate::use_python()};
 \item the private environment;
-\item a Python on the \code{PATH} that has the libraries.
+\item a Python on the \code{PATH} that has the libraries;
+\item with reticulate 1.41 or newer, the environment that it finds by itself if
+that has the libraries, and else the one that it manages.
 }
 
-A library that is older than factorome needs counts as absent. If no Python
-will do, an interactive session offers to run \code{installFactorome()}. Nothing
-is installed unasked. To undo an installation, delete the folder whose name
-it prints.
+\code{RETICULATE_PYTHON=managed} goes straight to the managed environment, and
+\code{RETICULATE_USE_MANAGED_VENV=no} rules it out. A library that is older than
+factorome needs counts as absent. If no Python will do, an interactive
+session offers to run \code{installFactorome()}. To undo that installation, delete
+the folder whose name it prints.
+
+Compiled code is cached in \code{tools::R_user_dir("factorome", "cache")}, which
+may be deleted. Nothing is written into the installed package.
 }
 \examples{
 if (interactive()) installFactorome()

@@ -32,7 +32,14 @@ stage <- function() {
     file.copy(parts, file.path(work, "factorome"), recursive = TRUE)
 }
 
+# A fit must leave the installed package as it was.
 fitWith <- function(library) {
+    installed <- function() {
+        tools::md5sum(list.files(file.path(library, "factorome"),
+            all.files = TRUE, full.names = TRUE, recursive = TRUE
+        ))
+    }
+    before <- installed()
     callr::r(function(library) {
         library(factorome, lib.loc = library)
         fit <- calculatePCAFE(influenzaData(), rank = 3, resamples = 0)
@@ -42,6 +49,9 @@ fitWith <- function(library) {
             startsWith(normalizePath(core), normalizePath(library))
         )
     }, list(library), wd = tempdir())
+    if (!identical(installed(), before)) {
+        stop("a fit wrote into the installed package")
+    }
 }
 
 invisible(stage())
@@ -56,6 +66,7 @@ writeLines(deparse(call("options", repos = repos)), "profile.R")
 Sys.setenv(
     R_PROFILE_USER = normalizePath("profile.R"),
     BIOCONDUCTOR_ONLINE_VERSION_DIAGNOSIS = "FALSE",
+    R_USER_CACHE_DIR = file.path(work, "cache"),
     NOT_CRAN = "true", "_R_CHECK_CRAN_INCOMING_" = "false",
     R_BIOC_VERSION = format(tools:::.BioC_version_associated_with_R_version())
 )

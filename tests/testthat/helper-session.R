@@ -1,8 +1,5 @@
 # Code that gives a new R process the package's functions, private ones too.
 loaderCode <- function() {
-    if (!is.null(getOption("factorome.loader"))) {
-        return(getOption("factorome.loader"))
-    }
     home <- getNamespaceInfo("factorome", "path")
     load <- if (dir.exists(file.path(home, "Meta"))) {
         bquote(library(factorome, lib.loc = .(dirname(home))))
@@ -26,7 +23,11 @@ inNewSession <- function(code, values = list(), start = callr::r, ...) {
 runPython <- function(code, ...) {
     .bridge()
     script <- withr::local_tempfile(fileext = ".py", lines = code)
-    withr::local_envvar(PYTHONPATH = .packageFile("python"))
+    compiler <- reticulate::import("factorome.numerics.parallel.compiler")
+    withr::local_envvar(
+        PYTHONPATH = .packageFile("python"), PYTHONDONTWRITEBYTECODE = 1,
+        NUMBA_CACHE_DIR = compiler$cache_folder
+    )
     status <- .runProcess(.runningPython(), c(script, ...))
     testthat::expect_identical(status, 0L)
 }

@@ -12,9 +12,18 @@ localNewUser <- function(path, frame = parent.frame()) {
     home <- withr::local_tempdir(.local_envir = frame)
     withr::local_envvar(
         RETICULATE_PYTHON = NA, RETICULATE_PYTHON_ENV = NA, PYTHONPATH = NA,
-        R_USER_DATA_DIR = home, PATH = path, .local_envir = frame
+        RETICULATE_USE_MANAGED_VENV = "no", R_USER_DATA_DIR = home,
+        PATH = path, .local_envir = frame
     )
     home
+}
+
+# As if reticulate had py_require(), or not. `make test-conda` runs a real one.
+localManaging <- function(can, frame = parent.frame()) {
+    set <- function(f) utils::assignInNamespace(".canManage", f, "factorome")
+    original <- .canManage
+    withr::defer(set(original), frame)
+    set(function() can)
 }
 
 test_that("the two halves have one version", {
@@ -36,6 +45,58 @@ test_that("RETICULATE_PYTHON is respected, even where it cannot work", {
     )
     withr::local_envvar(RETICULATE_PYTHON = file.path(tempdir(), "absent"))
     expect_error(.choosePython(), "no such file")
+})
+
+test_that("reticulate is told of the libraries that Python itself asks for", {
+    declared <- .callPython("bridge.requirements.declared")
+    expect_identical(.libraries(), unlist(declared[[1L]]))
+    expect_identical(.projectValues("requires-python"), ">=3.11")
+})
+
+test_that("a reticulate that can manage Python does so, unless told not to", {
+    localManaging(TRUE)
+    localNewUser(dirname(bareEnvironment(withr::local_tempdir())))
+    withr::local_dir(withr::local_tempdir())
+    withr::local_envvar(VIRTUAL_ENV = NA, RETICULATE_MINICONDA_ENABLED = FALSE)
+    if (!interactive()) expect_error(.choosePython(), "Run installFactorome")
+    withr::local_envvar(RETICULATE_USE_MANAGED_VENV = NA)
+    expect_identical(.choosePython(), "managed")
+    withr::local_envvar(PATH = dirname(python))
+    expect_identical(dirname(.choosePython()), dirname(python))
+    withr::local_envvar(RETICULATE_PYTHON = "managed")
+    expect_identical(.choosePython(), "managed")
+})
+
+test_that("an old reticulate starts, though RETICULATE_PYTHON is 'managed'", {
+    path <- c(dirname(python), Sys.getenv("PATH"))
+    localNewUser(paste(path, collapse = .Platform$path.sep))
+    withr::local_envvar(RETICULATE_PYTHON = "managed")
+    started <- inNewSession({
+        utils::assignInNamespace(".canManage", function() FALSE, "factorome")
+        .bridge()
+        c(dirname(.runningPython()), Sys.getenv("RETICULATE_PYTHON"))
+    })
+    expect_identical(started, c(dirname(python), "managed"))
+})
+
+test_that("RETICULATE_PYTHON_ENV may name a virtual or a conda environment", {
+    skip_on_os("windows")
+    home <- normalizePath(localNewUser(Sys.getenv("PATH")))
+    virtual <- bareEnvironment(file.path(home, "virtual"))
+    conda <- bareEnvironment(file.path(home, "envs", "omics"))
+    program <- file.path(home, "conda")
+    listing <- sprintf("{\"envs\": [\"%s\"]}", dirname(dirname(conda)))
+    writeLines(c("#!/bin/sh", paste("echo", shQuote(listing))), program)
+    Sys.chmod(program)
+    withr::local_envvar(WORKON_HOME = home, RETICULATE_CONDA = program)
+    named <- function(name) {
+        withr::with_envvar(c(RETICULATE_PYTHON_ENV = name), .requestedPython())
+    }
+    expect_identical(named("virtual"), virtual)
+    expect_identical(named("omics"), conda)
+    expect_error(named("absent"), "neither a virtual environment nor a conda",
+        class = "factorome_setup_error"
+    )
 })
 
 test_that("nothing is installed unasked", {

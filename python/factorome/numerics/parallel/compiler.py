@@ -19,6 +19,9 @@ _OPTIONS: dict[str, Any] = {
     "forceinline": True,
 }
 
+# The R package sets this before any kernel is defined, to keep its installed files untouched.
+cache_folder = ""
+
 
 @cache
 def _announce() -> None:
@@ -42,13 +45,19 @@ event.register("numba:compile", _Announcer())
 def kernel(function: Callable[..., Any]) -> Any:
     """``numba.njit`` that frees the GIL and may reorder sums, but still honours NaN.
 
-    The machine code is cached beside the source or, in a read-only install, in the user's cache
-    folder. Where neither can be written, each process compiles for itself.
+    The machine code is cached in ``NUMBA_CACHE_DIR``, else in ``cache_folder``, else beside the
+    source or, in a read-only install, in the user's cache folder. Where none can be written, each
+    process compiles for itself.
     """
+    config: Any = numba.config
+    chosen = config.CACHE_DIR
+    config.CACHE_DIR = chosen or cache_folder  # numba reads it now, and not again
     try:
         return numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:
         return numba.njit(function, **_OPTIONS)
+    finally:
+        config.CACHE_DIR = chosen
 
 
 def inner(function: Callable[..., Any]) -> Any:
