@@ -10,6 +10,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
+from factorome.model.count_traces import are_logs_of_counts, are_scaled_counts
 from factorome.model.errors import InputError, name_some
 from factorome.numerics.matrix.blocks import Matrix, RowSource, dense
 from factorome.numerics.matrix.moments import (
@@ -24,6 +25,7 @@ _RUNS, _RUN_LENGTH = 12, 4  # samples are read in runs, which is quicker on disk
 _MOST_VALUES = 40_000
 _FEWEST_SAMPLES = 3  # from which a gene's spread can be told
 _FEWEST_GENES = 20
+_STILL_LINEAR = 0.5  # log1p changes smaller values by under a fifth
 
 
 class Scale(StrEnum):
@@ -40,12 +42,12 @@ class _Values:
 
     values: np.ndarray
     genes: np.ndarray
-    totals: np.ndarray  # of the first few samples, over all genes
+    first: np.ndarray  # the first few samples, whole
+    samples: int
 
     @classmethod
     def of(cls, block: Matrix) -> "_Values":
-        first = dense(block[:_RUN_LENGTH])
-        totals = first.sum(axis=1, where=np.isfinite(first), dtype=float)
+        first = dense(block[: max(_RUN_LENGTH, _MOST_VALUES // max(block.shape[1], 1))])
         if isinstance(block, np.ndarray):
             step = 1 + np.count_nonzero(first) * len(block) // len(first) // _MOST_VALUES
             thinned = block[:, ::step]
@@ -55,7 +57,7 @@ class _Values:
             chosen = block.indices % step == 0
             values, genes = block.data[chosen], block.indices[chosen] // step
         usable = np.isfinite(values) & (values != 0)
-        return cls(values[usable].astype(float), genes[usable], totals[totals != 0])
+        return cls(values[usable].astype(float), genes[usable], first, block.shape[0])
 
     def gene_moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, SD and number of values of each gene that has enough, in order of mean."""
@@ -91,10 +93,9 @@ def _judge(block: Matrix) -> Scale:
     low, middle, high, top = np.quantile(values, [0.01, 0.5, 0.99, 0.999], method="inverted_cdf")
     if middle <= 0 or low < -high / 4:  # amounts go below zero only by the noise of a background
         return Scale.ADDITIVE
-    shares = any(np.allclose(seen.totals, total, rtol=2e-3) for total in (1, 100))
-    if shares and len(seen.totals) > 1:
-        return Scale.LINEAR
-    whole = np.mean(values == np.floor(values)) > 0.99
+    whole = bool(np.mean(values == np.floor(values)) > 0.99)
+    if shown := _shown_exactly(seen.first, top, whole):
+        return shown
     if low > 0 and _reaches_ceiling(values, high, top, whole):
         return Scale.PROPORTION
     if high > 2 * LARGEST_LOG:
@@ -107,14 +108,27 @@ def _judge(block: Matrix) -> Scale:
             long_tail and high > 5 * middle
         )
     elif whole and low > 0:
-        linear = long_tail or not _steadier_than_counts(means, spreads, counts)
-    elif top > 2.4 * high and high > 6 * middle and low > 0:
-        linear = True  # too long a tail for logs, whatever the spread
+        linear = long_tail or not _steadier_than_counts(means, spreads, counts, seen.samples)
+    elif high > 6 * middle and low > 0 and (top > 2.4 * high or high < _STILL_LINEAR):
+        linear = True  # too long a tail for logs, or too small to have been bent by one
     else:
         # Noise in proportion to the amount gives 1, and counting alone 0.5; logs level off.
         growth = _growth_of_spread(means, spreads)
         linear = top > 4 * middle and growth > (0.3 if long_tail else 0.8)
     return Scale.LINEAR if linear else Scale.ADDITIVE
+
+
+def _shown_exactly(samples: np.ndarray, top: float, whole: bool) -> Scale | None:
+    """The scale, if the samples' totals or the steps between their values leave no doubt."""
+    totals = samples.sum(axis=1, where=np.isfinite(samples), dtype=float)
+    totals = totals[totals != 0]
+    if len(totals) > 1 and any(np.allclose(totals, total, rtol=2e-3) for total in (1, 100)):
+        return Scale.LINEAR
+    if whole or top in (1, 100):  # these, and shares of a few reads, have equal steps anyway
+        return None
+    if are_scaled_counts(samples):
+        return Scale.LINEAR
+    return Scale.ADDITIVE if top < LARGEST_LOG and are_logs_of_counts(samples) else None
 
 
 def _reaches_ceiling(values: np.ndarray, high: float, top: float, whole: bool) -> bool:
@@ -124,13 +138,28 @@ def _reaches_ceiling(values: np.ndarray, high: float, top: float, whole: bool) -
     return any(ceiling / 2 < high and top <= ceiling for ceiling in (1, 100))
 
 
-def _steadier_than_counts(means: np.ndarray, spreads: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether the highest genes vary far less than counting alone would make them."""
-    enough = np.searchsorted(np.cumsum(counts[::-1] - 1), 200)
-    highest = slice(-max(int(enough), len(means) // 100, 5), None)
-    if np.median(means[highest]) < 3:  # lower counts lose much of their variance with their zeros
-        return False
-    return bool(np.minimum(spreads[highest] ** 2 / means[highest], 2).mean() < 0.6)
+def _steadier_than_counts(
+    means: np.ndarray, spreads: np.ndarray, counts: np.ndarray, samples: int
+) -> bool:
+    """Whether the highest genes vary far less than counting alone would make them.
+
+    The figures are of the values that are not zero. A count's variance is at least its mean: with
+    its zeros, and from a mean of 3 on also without them.
+    """
+    share = counts / samples
+    with_zeros = (
+        spreads**2 / means + (1 - share) * means,
+        means * share,
+        np.full(len(means), samples),
+    )
+    without = (spreads**2 / means, means, counts)
+    for (ratios, levels, observed), least in ((with_zeros, 0), (without, 3)):
+        order = np.argsort(-levels, kind="stable")
+        enough = np.searchsorted(np.cumsum(observed[order] - 1), 200)
+        highest = order[: max(int(enough), len(means) // 100, 5)]
+        if np.median(levels[highest]) >= least and np.minimum(ratios[highest], 2).mean() < 0.6:
+            return True
+    return False
 
 
 def _growth_of_spread(means: np.ndarray, spreads: np.ndarray) -> float:

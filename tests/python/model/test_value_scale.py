@@ -74,6 +74,25 @@ def test_the_printout_says_that_negative_counts_were_changed():
     assert "negative values taken as 0" in ready(labelled(with_cell(COUNTS, -1))).record["steps"]
 
 
+@pytest.mark.parametrize("genes", [100, 300, 3000])
+def test_scaled_cells_are_told_from_their_logs_in_any_panel(genes):
+    for total in (1, 1e2, 1e4):
+        amounts = (total * CELLS / CELLS.sum(axis=1, keepdims=True))[:, :genes].astype("float32")
+        assert judge_scale(RowSource(amounts)) is Scale.LINEAR
+    for logs in (np.log1p(amounts), np.log2(amounts + 1), np.log10(amounts + 1)):
+        assert judge_scale(RowSource(sparse.csr_array(logs))) is Scale.ADDITIVE
+
+
+def test_rounding_is_not_taken_for_the_steps_of_counts():
+    assert judge_scale(RowSource(np.round(LOGS, 1))) is Scale.ADDITIVE
+    assert judge_scale(RowSource(np.round(SHARES[:, :400], 7))) is Scale.LINEAR
+
+
+def test_rounded_logs_of_cells_are_not_counts():
+    assert judge_scale(RowSource(np.round(np.log2(CELLS + 1)))) is Scale.ADDITIVE
+    assert judge_scale(RowSource(CELLS)) is Scale.LINEAR
+
+
 @pytest.mark.parametrize("ceiling", [1, 100])
 def test_methylation_is_left_as_it_is(ceiling):
     rng = np.random.default_rng(0)
