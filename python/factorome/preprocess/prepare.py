@@ -14,6 +14,7 @@ from factorome.model.mentions import Option, Phrase, Setting
 from factorome.model.value_scale import Scale, judge_scale, refuse_mixed_scales
 from factorome.numerics.matrix.blocks import BlockMatrix
 from factorome.numerics.matrix.moments import Profile, profile
+from factorome.numerics.matrix.products import held
 from factorome.preprocess.amounts import unit_of, with_gene_factors
 from factorome.preprocess.covariates import describe_term, design_matrix, group_codes
 from factorome.preprocess.frozen_vst import LOG_MEAN, freeze, stabilised
@@ -113,6 +114,12 @@ class Prepared:
     state: pd.DataFrame
     has_missing: bool
     detected: np.ndarray  # genes: the share of the given values that were not zero
+
+    def held(self, n_jobs: int | None) -> "Prepared":
+        """The same, with a modest matrix preprocessed once for all its passes."""
+        matrix = held(self.matrix, n_jobs=n_jobs)
+        unscaled = matrix if self.unscaled is self.matrix else self.unscaled
+        return replace(self, matrix=matrix, unscaled=unscaled)
 
 
 def as_preprocess(preprocess: object) -> Preprocess:

@@ -157,3 +157,12 @@ def test_a_symmetric_vector_has_a_fixed_sign():
 def test_an_impossible_rank_is_refused():
     with pytest.raises(ValueError, match="no SVD of rank 5"):
         truncated_svd(np.eye(4), 5)
+
+
+@pytest.mark.parametrize("columns", [[0, 7], range(1, 40), range(39), range(0, 40, 2)])
+def test_columns_of_a_sparse_block(columns):
+    values, columns = structured(30, 40), np.array(columns)
+    values[[0, 11, 29]] = 0
+    taken = blocks.take_columns(sparse.csr_array(values), columns)
+    np.testing.assert_array_equal(taken.toarray(), values[:, columns])
+    assert taken.has_canonical_format

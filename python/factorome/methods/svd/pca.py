@@ -15,7 +15,6 @@ from factorome.methods.svd.common import (
 from factorome.model.contract import ByChiSquared, Projection
 from factorome.model.expression import as_expression
 from factorome.model.factorization import Factorization, build_fit
-from factorome.numerics.matrix.products import held
 from factorome.numerics.matrix.squares import total_squares
 from factorome.numerics.parallel.progress import one_bar
 from factorome.numerics.svd.decompose import decompose
@@ -73,9 +72,9 @@ def pca(
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression = as_expression(data, layer=layer, mask_var=mask_var)
-    prepared = prepare(expression, preprocess, scale="samples")
-    wanted = choose_rank(rank, *prepared.matrix.shape)
-    matrix = held(prepared.matrix, n_jobs=n_jobs)
+    prepared = prepare(expression, preprocess, scale="samples").held(n_jobs)
+    matrix = prepared.matrix
+    wanted = choose_rank(rank, *matrix.shape)
     found = decompose(matrix, wanted, settings.generator(), n_jobs=n_jobs)
     count = real_rank(found.values, rank)
     values, loadings, scores = found.values[:count], found.columns[:, :count], found.rows[:, :count]

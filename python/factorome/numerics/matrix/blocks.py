@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from factorome.numerics.matrix.kernels import scaled_entries
+from factorome.numerics.matrix.kernels import kept_entries, scaled_entries
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -48,7 +48,13 @@ def take_columns(values: Matrix, columns: np.ndarray) -> Matrix:
     """The columns at these increasing positions, without a copy if they are all of them."""
     if len(columns) == values.shape[1]:
         return values
-    return values.take(columns, axis=1) if isinstance(values, np.ndarray) else values[:, columns]
+    if isinstance(values, np.ndarray):
+        return values.take(columns, axis=1)
+    if 2 * len(columns) < values.shape[1]:  # the loop below would hold on to too much memory
+        return values[:, columns]
+    places = np.full(values.shape[1], -1, values.indices.dtype)
+    places[columns] = np.arange(len(columns))
+    return csr_view(*kept_entries(values.indptr, values.indices, values.data, places), len(columns))
 
 
 class RowSource:

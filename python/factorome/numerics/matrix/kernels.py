@@ -119,3 +119,22 @@ def scaled_entries(
         factor = factors[row]
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             out[entry] = data[entry] * factor
+
+
+@kernel
+def kept_entries(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The data, indices and indptr with each column moved to its place, or left out if that is -1.
+
+    Every entry is written, and one that is left out is overwritten, which saves a branch.
+    """
+    new_data, new_indices = np.empty_like(data), np.empty_like(indices)
+    new_indptr, count = np.zeros_like(indptr), np.uint64(0)
+    for row in range(indptr.size - 1):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            place = places[np.uint64(indices[entry])]
+            new_data[count], new_indices[count] = data[entry], place
+            count += np.uint64(place >= 0)
+        new_indptr[row + 1] = count
+    return new_data[:count], new_indices[:count], new_indptr

@@ -24,6 +24,7 @@ from factorome.numerics.parallel.progress import progress
 from factorome.numerics.parallel.threads import run_tasks, stop_if_abandoned, stream_tasks
 
 _CACHED_NUMBERS = 1 << 16
+_ENTRIES_TO_WRITE, _ENTRIES_TO_READ = 8, 512  # a read from beyond the cache costs less
 _MOST_PARTIAL_SUMS = 8
 
 
@@ -147,8 +148,9 @@ def _sparse_product(
     values: sparse.csr_array, by_row: np.ndarray, by_column: np.ndarray, *, transposed: bool
 ) -> None:
     rows, columns = values.shape
-    # A tile should fit the cache, but hold several entries of a row, or the cursors cost more.
-    tile = max(_CACHED_NUMBERS // by_row.shape[1], 8 * rows * columns // max(values.size, 1))
+    # A tile should fit the cache, but hold enough entries of a row to pay for finding their end.
+    entries = _ENTRIES_TO_WRITE if transposed else _ENTRIES_TO_READ
+    tile = max(_CACHED_NUMBERS // by_row.shape[1], entries * rows * columns // max(values.size, 1))
     add_product(values.indptr, values.indices, values.data, tile, by_row, by_column, transposed)
 
 
