@@ -19,7 +19,7 @@ def are_scaled_counts(samples: np.ndarray) -> bool:
     """
     steps = _even_steps(_lowest_levels(samples))
     distinct = 1 + np.count_nonzero(np.diff(np.sort(np.log(steps))) > 1e-6)
-    return distinct > max(1, 0.9 * len(steps))
+    return bool(distinct > max(1, 0.9 * len(steps)))
 
 
 def are_logs_of_counts(samples: np.ndarray) -> bool:

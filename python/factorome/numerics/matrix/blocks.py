@@ -54,7 +54,8 @@ def take_columns(values: Matrix, columns: np.ndarray) -> Matrix:
         return values[:, columns]
     places = np.full(values.shape[1], -1, values.indices.dtype)
     places[columns] = np.arange(len(columns))
-    return csr_view(*kept_entries(values.indptr, values.indices, values.data, places), len(columns))
+    data, indices, indptr = kept_entries(values.indptr, values.indices, values.data, places)
+    return csr_view(data, indices, indptr, len(columns))
 
 
 class RowSource:
