@@ -85,12 +85,16 @@ def _known_programmes(selected: Any) -> Iterator[str]:
 
 
 def _course(fit: "fo.Factorization", factor: str, pvalue: float) -> str:
+    from factorome.reporting.courses import courses
+
     weights = fit.modes[_SUBJECT][factor]
     groups = fit.samples.groupby(_SUBJECT, observed=True)[_TRAIT].first()
     stronger = weights.groupby(groups[weights.index].to_numpy()).mean().idxmax()
+    upwards, hour = courses(fit)[factor].turning_point()
     return (
-        f"{factor} is stronger in the {stronger} volunteers (P = {pvalue:.2g}) and peaks at hour "
-        f"{fit.modes[_TIME][factor].idxmax()}. Its stability in refits is "
+        f"{factor} is stronger in the {stronger} volunteers (P = {pvalue:.2g}) and "
+        f"{'peaks' if upwards else 'falls to its lowest'} at hour {hour}. "
+        "Its stability in refits is "
         f"{fit.factors.at[factor, 'stability']:.2f} out of 1."
     )
 

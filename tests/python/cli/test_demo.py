@@ -6,6 +6,7 @@ import pytest
 
 import factorome as fo
 from factorome.cli.demo import findings
+from factorome.reporting.courses import courses
 
 
 @pytest.mark.slow
@@ -14,7 +15,8 @@ def test_the_demo_says_what_it_found(shell, tmp_path, options):
     said = " ".join(shell(f"demo {options}").out.split())
     fit = fo.load("demo/fit.h5ad")
     factor = re.search(r"(F\d+) is stronger in the symptomatic volunteers", said)[1]
-    assert re.search(rf"peaks at hour {fit.modes['hour'][factor].idxmax()}\b", said)
+    assert re.search(rf"peaks at hour {courses(fit)[factor].turning_point()[1]}\b", said)
+    assert options or "falls to its lowest at hour" in said  # the T cells leave the blood
     assert re.search(r'blood module "[^"]*(interferon|antiviral|viral)', said, re.IGNORECASE)
     assert "demo/report.html" in said
     assert ("tuning" in fit.tables) == bool(options)
