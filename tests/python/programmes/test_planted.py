@@ -48,6 +48,26 @@ def test_the_false_share_is_within_the_rate_asked_for():
     assert false <= 0.01 * selected
 
 
+@pytest.mark.slow
+def test_short_lists_hold_no_more_false_genes_than_they_claim():
+    false = claimed = 0
+    for seed in range(20):
+        data = fo.datasets.simulate(rng=seed, **PLANTED["8 genes"])
+        fit = fo.programmes(data, MODES, splits=0)
+        false += false_members(planted_lists(data), list(gene_lists(fit).values()))
+        claimed += fo.select_genes(fit).query("selected")["local_fdr"].sum()
+    assert false <= claimed
+
+
+def test_a_gene_that_three_programmes_move_alike_is_in_all_three():
+    rng = np.random.default_rng(0)
+    loadings = np.kron(np.eye(6), np.ones(60)) * rng.uniform(0.5, 2, 360)
+    loadings[:3, 0] = 0.5
+    values = noise(100, 1500)
+    values[:, :360] += rng.normal(size=(100, 6)) @ loadings
+    assert sum("0" in genes for genes in lists_of(AnnData(values))) == 3
+
+
 def test_three_samples_against_three_give_the_changed_genes_and_their_fold_change():
     values = noise(6, 5000)
     values[:3, :200] += 2

@@ -50,8 +50,9 @@ def as_factorization(
     bad = noisy_samples(noise)[: 0 if parameters["rank"] else None]
     weighted = np.hstack([solution.regression.sparse_loadings(), solution.residuals(bad)])
     loadings = weighted / gene_weights[:, None]
-    matrix = prepared.matrix if prepared.has_missing else given.study.matrix
-    scores = sample_scores(matrix, loadings, weights=gene_weights, has_missing=prepared.has_missing)
+    scores = sample_scores(
+        prepared.matrix, loadings, weights=gene_weights, has_missing=prepared.has_missing
+    )
     # Most of a programme goes up with its score, whose SD is 1.
     scale = np.where((weighted**3).sum(axis=0) < 0, -1, 1) * scores.std(axis=0, ddof=1)
     scale[scale == 0] = 1

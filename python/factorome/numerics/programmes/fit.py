@@ -6,19 +6,23 @@ import numpy as np
 import scipy.linalg
 
 from factorome.numerics.programmes.gene_weights import gene_weights
-from factorome.numerics.programmes.membership import merged_loadings
+from factorome.numerics.programmes.membership import member_loadings
 from factorome.numerics.programmes.rank import find_signal
 from factorome.numerics.programmes.regression import Regression, regress, scoring_weights
 from factorome.numerics.programmes.rotation import sparse_rotation
 from factorome.numerics.programmes.small import small_programmes
 from factorome.numerics.programmes.study import Study
-from factorome.numerics.programmes.weighted import Components, Weighted
+from factorome.numerics.programmes.untangle import untangled
+from factorome.numerics.programmes.weighted import Components, Weighted, single
+from factorome.numerics.validation.match import unit_rows
 
 MOST_FACTORS = 200
 _GENES_PER_FACTOR = 5
-_REFINEMENTS = 3
+_REFINEMENTS = 2
+_MOST_SEARCHES = 2
+_NOTABLE_GAIN = 0.1  # in the number of factors: a search that adds less is the last
 _FILLINGS = 10
-_ROUNDING = 1e-7  # a component of this relative size is no pattern
+_ROUNDING = 1e-5  # a component of this relative size is no pattern
 
 
 class Solution(NamedTuple):
@@ -68,24 +72,26 @@ def solve_weighted(
     rank: int | None = None,
     final: bool = False,
 ) -> Solution:
-    """Fit ``strong`` factors, and any small programmes. A ``rank`` is filled up with noise."""
+    """Fit ``strong`` factors, and any small programmes. A ``rank`` is filled up with noise.
+
+    The ``final`` fit, unlike a refit, searches more than once and has errors fit for gene lists.
+    """
     weighted = study.weighted(*weights)
     found = weighted.leading(strong, near)
     for _ in range(0 if study.missing is None or not strong else _FILLINGS):
         study = study.filled(weighted, found)
         weighted = study.weighted(*weights)
         found = weighted.leading(strong, found)
-    room = (rank or 2 * weighted.freedom // 3) - found.rank
-    small = small_programmes(weighted.without(found), room)
-    span = found
-    if small.shape[1]:
-        basis = scipy.linalg.orth(np.hstack([found.samples, weighted.times(small)]))
-        span = weighted.along(basis).principal()
-    regression = regress(weighted, _rotated(span), study.missing)
+    room = rank or 2 * weighted.freedom // 3
+    small = small_programmes(weighted.without(found), room - found.rank)
+    regression = regress(weighted, _rotated(_widened(weighted, found, small)), study.missing)
+
+    vouched = None if rank else found.rank
+    if final and regression.span.rank:
+        regression = _searched_again(weighted, regression, study.missing, vouched, room)
     for remaining in reversed(range(_REFINEMENTS if regression.span.rank else 0)):
-        loadings = regression.sparse_loadings() if rank else merged_loadings(regression)
-        scoring = scoring_weights(loadings)
-        regression = regress(weighted, scoring, study.missing, final=final and not remaining)
+        last = final and not remaining
+        regression = _refined(weighted, regression, study.missing, vouched, final=last)
     real = regression.span.rank
     if rank and real < rank:
         rest = weighted.without(regression.span).leading(rank - real)
@@ -97,6 +103,43 @@ def solve_weighted(
     return Solution(study, weighted, regression, above_noise, found.rank)
 
 
-def _rotated(found: Components) -> np.ndarray:
+def _refined(
+    weighted: Weighted,
+    found: Regression,
+    missing: np.ndarray | None,
+    strong: int | None,
+    *,
+    final: bool = False,
+) -> Regression:
+    """Score the samples from each factor's genes, and regress the genes on those scores."""
+    scoring = scoring_weights(member_loadings(untangled(found), strong))
+    return regress(weighted, scoring, missing, final=final)
+
+
+def _searched_again(
+    weighted: Weighted, found: Regression, missing: np.ndarray | None, strong: int | None, most: int
+) -> Regression:
+    """Add the small programmes that noisy components and stronger groups hid at first."""
+    for _ in range(_MOST_SEARCHES):
+        found = _refined(weighted, found, missing, strong)
+        span = found.span
+        small = small_programmes(weighted.without(span), most - span.rank, found)
+        if small.shape[1]:
+            near = single(unit_rows(np.hstack([found.loadings, small]).T).T)
+            found = regress(weighted, _rotated(_widened(weighted, span, small), near), missing)
+        if small.shape[1] <= _NOTABLE_GAIN * span.rank:
+            break
+    return found
+
+
+def _widened(weighted: Weighted, span: Components, groups: np.ndarray) -> Components:
+    """The principal components within the span and the scores of these groups of genes."""
+    if not groups.shape[1]:
+        return span
+    basis = scipy.linalg.orth(np.hstack([span.samples, weighted.times(groups)]))
+    return weighted.along(basis).principal()
+
+
+def _rotated(found: Components, near: np.ndarray | None = None) -> np.ndarray:
     vectors = found.genes / found.strengths
-    return vectors @ sparse_rotation(vectors)
+    return vectors @ sparse_rotation(vectors, near)

@@ -8,6 +8,7 @@ _BIN = 0.1
 _LARGEST_Z = 12.0
 _SHIFTS = np.array([2.0, 3.0, 4.5, 6.5, 9.0, 12.0])
 _EM_STEPS = 50
+_LEAST_GENES = 0.01  # of each shift, so that a lone gene can still prove itself
 _NULL_GENES = 10.0  # a prior count, which keeps the share of null genes from being underestimated
 
 
@@ -18,8 +19,8 @@ def local_fdr(z: np.ndarray) -> np.ndarray:
     whose shares are learned. Shifts under 2 count as null, which errs on the safe side.
     """
     grid = np.arange(-_LARGEST_Z, _LARGEST_Z + _BIN / 2, _BIN)
-    bins = np.rint((np.clip(z, -_LARGEST_Z, _LARGEST_Z) + _LARGEST_Z) / _BIN).astype(np.intp)
-    cells = bins + len(grid) * np.arange(z.shape[1])
+    places = np.clip(z, -_LARGEST_Z, _LARGEST_Z) / _BIN + len(grid) / 2
+    cells = places.astype(np.intp) + len(grid) * np.arange(z.shape[1])
     counts = np.bincount(cells.ravel(), minlength=len(grid) * z.shape[1]).reshape(-1, len(grid))
     means = np.concatenate([[0], _SHIFTS, -_SHIFTS])[:, None]
     spreads = np.hypot(1, means / 6)  # wide enough to meet the next shift
@@ -30,7 +31,12 @@ def local_fdr(z: np.ndarray) -> np.ndarray:
         shares *= (counts / (shares @ densities)) @ densities.T
         shares[:, 0] += _NULL_GENES
         shares += 1e-12
-    return (shares[:, :1] * densities[0] / (shares @ densities)).ravel()[cells]
+    # A gene must not vouch for its own kind, so it is judged by the shares among the other genes.
+    total = shares @ densities
+    null = shares[:, :1] * densities[0] * (1 - densities[0] / total)
+    real = shares[:, 1:] @ densities[1:] - shares[:, 1:] @ np.square(densities[1:]) / total
+    null, real = np.maximum(null, 0), np.maximum(real, 0) + _LEAST_GENES * densities[1:].sum(axis=0)
+    return (null / (null + real)).astype(np.float32).ravel()[cells]
 
 
 def list_fdr(chances: np.ndarray, specific: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from factorome.numerics.programmes.local_fdr import FEWEST_GENES, local_fdr
 from factorome.numerics.programmes.rank import floored
-from factorome.numerics.programmes.weighted import Components, Weighted
+from factorome.numerics.programmes.weighted import Components, Weighted, gram, single
 from factorome.numerics.stats.unchanged import moderate
 from factorome.numerics.validation.match import unit_rows
 
@@ -14,6 +14,11 @@ _MOST_LEVERAGE = 0.9
 _MOST_PRIOR_FREEDOM = 20
 # The angle, in radians, by which a factor may be off: while it is being refined, and then.
 _ASKEW, _ASKEW_AT_LAST = 0.1, 0.025
+_ROUNDING = 1e-6  # of single precision, with room to spare
+_SHORT_LIST = 50
+# The chance, from simulations, that a weaker gene of a short list is another programme's.
+_MISPLACED = 0.01
+_TINY = 1e-30
 _SHIFT_GENES = 1000
 _SHIFT_STEPS = 8
 _SHIFT_REACH = 3.0  # standard errors
@@ -22,9 +27,11 @@ _SHIFT_REACH = 3.0  # standard errors
 class Regression(NamedTuple):
     """Every gene on the ``scores``. Tables of genes are genes x factors."""
 
+    scoring: np.ndarray  # what the data were multiplied by, to give the scores
     scores: np.ndarray
     span: Components  # of the scores
     loadings: np.ndarray
+    errors: np.ndarray  # the loadings' standard errors
     shift: np.ndarray  # of each factor: what all genes share, which the loadings leave out
     z: np.ndarray  # standard normal where the true loading is zero
     local_fdr: np.ndarray
@@ -35,16 +42,25 @@ class Regression(NamedTuple):
         """Which loadings are likelier real than not."""
         return self.local_fdr < 0.5
 
+    @property
+    def short(self) -> np.ndarray:
+        """Which factors have genes, but too few for the spectrum and the rotation to be trusted."""
+        counts = self.likely.sum(axis=0)
+        return (counts >= FEWEST_GENES) & (counts <= _SHORT_LIST)
+
     def sparse_loadings(self) -> np.ndarray:
         """The likely loadings, times their probability. A factor with no genes is left dense."""
         likely = self.likely
-        shares = np.where(likely.sum(axis=0) < FEWEST_GENES, 1, likely * (1 - self.local_fdr))
+        shares = likely * (1 - self.local_fdr)
+        shares[:, likely.sum(axis=0) < FEWEST_GENES] = 1
         return self.loadings * shares
 
 
 def scoring_weights(loadings: np.ndarray) -> np.ndarray:
     """What to multiply the data by, for each sample's least-squares scores."""
-    return loadings @ np.linalg.pinv(loadings.T @ loadings, rcond=1e-12, hermitian=True)
+    products = (loadings.T @ loadings).astype(float)
+    ridge = np.diag(floored(_ROUNDING * np.diag(products))) if len(products) else 0
+    return loadings @ single(np.linalg.inv(products + ridge))
 
 
 def regress(
@@ -57,35 +73,60 @@ def regress(
     where a gene is noisier in the samples that carry a factor.
     """
     scores = weighted.times(scoring)
-    basis, triangle = np.linalg.qr(scores)
-    inverse = np.linalg.pinv(triangle)
-    span = weighted.along(basis)
-    loadings = span.genes @ inverse.T
-    covariance = inverse @ inverse.T
-    contrasts = basis @ inverse.T  # the loadings are the data times these
+    whitening = _whitening(scores)
+    span = weighted.along(scores @ whitening)
+    loadings = span.genes @ single(whitening.T)
+    covariance = whitening @ whitening.T
+    contrasts = span.samples @ whitening.T  # the loadings are the data times these
 
-    squares = floored(weighted.gene_squares - np.einsum("gk,gk->g", span.genes, span.genes))
+    squares = weighted.gene_squares - np.einsum("gk,gk->g", span.genes, span.genes)
+    squares = floored(np.maximum(squares, _ROUNDING * weighted.gene_squares))
     spared = 1 - np.clip(np.einsum("gk,gk->g", loadings, scoring), 0, _MOST_LEVERAGE)
-    unbiased = loadings - (squares / spared)[:, None] * (scoring @ covariance)
+    unbiased = loadings - single(squares / spared)[:, None] * (scoring @ single(covariance))
     freedom = np.full(len(squares), float(weighted.freedom - span.rank))
     if missing is not None:
         freedom = np.maximum(freedom - missing.sum(axis=0), 0)
     weights = np.square(weighted.gene_weights)
     noise, total_freedom = _moderated(squares / spared**2 / weights, freedom)
     noise *= weights
-    errors = np.outer(noise, np.diag(covariance))
+    errors = np.outer(single(noise), single(np.diag(covariance)))
     if final:
         errors *= _unevenness(weighted.without(span), contrasts)
     if missing is not None:
         observed = 1 - missing.T @ np.square(contrasts) / np.diag(covariance)
         errors /= np.maximum(observed, 1e-12)
-    errors = np.sqrt(errors + np.square(_leak(loadings, _ASKEW_AT_LAST if final else _ASKEW)))
-    shift = _common_shift(unbiased, errors, weighted.gene_weights)
-    loadings -= np.outer(weighted.gene_weights, shift)
-    unbiased -= np.outer(weighted.gene_weights, shift)
-    z = _as_normal(unbiased / errors, total_freedom[:, None])
-    z[z * loadings < 0] = 0
-    return Regression(scores, span, loadings, shift, z, local_fdr(z), noise)
+    errors += np.square(_leak(loadings, _ASKEW_AT_LAST if final else _ASKEW))
+    errors = np.sqrt(np.maximum(errors, _TINY))
+    gene_weights = single(weighted.gene_weights)
+    shift = _common_shift(unbiased, errors, gene_weights)
+    shared = np.outer(gene_weights, shift)
+    loadings -= shared
+    z = _as_normal((unbiased - shared) / errors, single(total_freedom)[:, None])
+    z *= (z > 0) == (loadings > 0)
+    found = Regression(scoring, scores, span, loadings, errors, shift, z, local_fdr(z), noise)
+    return _allowing_for_blends(found) if final else found
+
+
+def _allowing_for_blends(found: Regression) -> Regression:
+    """Add to the local FDR of a short list the chance that its scores blend two programmes.
+
+    The test of a loading takes the scores as given. Those of a few genes can lean towards another
+    programme, whose genes then pass the test. The stronger half of a list is exempt: it defines
+    the programme.
+    """
+    chances, likely = found.local_fdr.copy(), found.likely
+    for k in np.flatnonzero(found.short):
+        sizes = np.abs(found.loadings[:, k])
+        weaker = sizes < np.median(sizes[likely[:, k]])
+        chances[weaker, k] += _MISPLACED * (1 - chances[weaker, k])
+    return found._replace(local_fdr=chances)
+
+
+def _whitening(scores: np.ndarray) -> np.ndarray:
+    """What to multiply the scores by, to make them orthonormal."""
+    lengths = np.maximum(np.linalg.norm(scores, axis=0), _TINY)
+    squares, axes = np.linalg.eigh(gram(scores / lengths))
+    return axes / np.sqrt(np.maximum(squares, _ROUNDING**2)) / lengths[:, None]
 
 
 def _unevenness(residual: Weighted, contrasts: np.ndarray) -> np.ndarray:
@@ -102,8 +143,8 @@ def _leak(loadings: np.ndarray, angle: float) -> np.ndarray:
 
     Without it, data with little noise would put every gene in every programme.
     """
-    lengths = np.maximum(np.linalg.norm(loadings, axis=0), 1e-150)
-    return angle * np.outer(np.abs(loadings / lengths).max(axis=1, initial=0), lengths)
+    lengths = np.sqrt(np.maximum(np.einsum("gk,gk->k", loadings, loadings), _TINY))
+    return np.outer(np.abs(loadings / lengths).max(axis=1, initial=0), angle * lengths)
 
 
 def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.ndarray) -> np.ndarray:
@@ -113,11 +154,11 @@ def _common_shift(loadings: np.ndarray, errors: np.ndarray, gene_weights: np.nda
     """
     some = slice(None, None, -(-len(loadings) // _SHIFT_GENES))
     t, slopes = loadings[some] / errors[some], gene_weights[some, None] / errors[some]
-    shift = np.zeros(t.shape[1])
+    shift = np.zeros(t.shape[1], np.float32)
     for _ in range(_SHIFT_STEPS):
         rest = t - slopes * shift
         near = np.square(np.maximum(1 - np.square(rest / _SHIFT_REACH), 0)) * slopes  # biweights
-        shift += (near * rest).sum(axis=0) / np.maximum((near * slopes).sum(axis=0), 1e-300)
+        shift += np.einsum("gk,gk->k", near, rest) / (np.einsum("gk,gk->k", near, slopes) + _TINY)
     return shift
 
 

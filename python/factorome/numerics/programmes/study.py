@@ -8,8 +8,9 @@ import scipy.linalg
 from scipy import special
 
 from factorome.numerics.matrix import products
-from factorome.numerics.matrix.blocks import Block, BlockMatrix, scale_rows, with_data
-from factorome.numerics.programmes.weighted import Components, Weighted, kept
+from factorome.numerics.matrix.blocks import Block, BlockMatrix, with_data
+from factorome.numerics.parallel.compiler import kernel
+from factorome.numerics.programmes.weighted import Components, Weighted, kept, single
 from factorome.numerics.validation.match import unit_rows
 
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.05, 0.95
@@ -48,7 +49,7 @@ class Study:
             missing = np.isnan(values)
             np.copyto(values, np.nanmean(values, axis=0), where=missing)
             matrix = products.single_block(Block.plain(values))
-        study = cls(kept(matrix, n_jobs=n_jobs), offsets, missing, subjects, 0.0, n_jobs)
+        study = cls(_compact(matrix, n_jobs), offsets, missing, subjects, 0.0, n_jobs)
         return replace(study, correlation=_subject_correlation(study.unweighted(), subjects))
 
     @property
@@ -67,11 +68,11 @@ class Study:
             values, left, right = self.matrix.block(i)
             weights = sample_weights[self.matrix.slices[i]]
             if isinstance(values, np.ndarray):
-                scaled = Block(values, left, right).to_dense() * gene_weights
-                scaled *= weights[:, None]
+                scaled = values * single(gene_weights)
+                scaled *= single(weights)[:, None]
                 return Block.plain(scaled)
-            values = with_data(values, values.data * gene_weights[values.indices])
-            return Block(scale_rows(values, weights), left * weights[:, None], right * gene_weights)
+            data = _scaled(values.indptr, values.indices, values.data, weights, gene_weights)
+            return Block(with_data(values, data), left * weights[:, None], right * gene_weights)
 
         matrix = kept(replace(self.matrix, block=block), n_jobs=self.n_jobs)
         nothing = self.offsets[:, :0]
@@ -81,7 +82,7 @@ class Study:
             means = _subject_means(self.subjects, sample_weights)
             sizes = np.count_nonzero(means, axis=0)
             excess = 1 - (1 + sizes * self.correlation / (1 - self.correlation)) ** -0.5
-            shared = Components(means, scaled.along(means).genes * excess)
+            shared = Components(means, scaled.along(means).genes * single(excess))
             scaled = replace(scaled.without(shared), removed=nothing)
             offsets = offsets - means * excess @ (means.T @ offsets)
         return scaled.without(scaled.along(scipy.linalg.orth(offsets)))
@@ -96,7 +97,7 @@ class Study:
             return self
         error = weighted.without(model).matrix.to_dense()
         error /= np.outer(weighted.sample_weights, weighted.gene_weights)
-        values = self.matrix.to_dense() - error * self.missing
+        values = single(self.matrix.to_dense() - error * self.missing)
         return replace(self, matrix=products.single_block(Block.plain(values)))
 
     def of_samples(self, chosen: np.ndarray) -> Self:
@@ -120,6 +121,35 @@ class Study:
             missing=missing,
             subjects=self.subjects[chosen],
         )
+
+
+def _compact(matrix: BlockMatrix, n_jobs: int | None) -> BlockMatrix:
+    """The matrix preprocessed once for all its passes, in single precision."""
+
+    def block(i: int) -> Block:
+        values, left, right = whole = matrix.block(i)
+        if isinstance(values, np.ndarray):
+            return Block.plain(single(whole.to_dense()))
+        return Block(with_data(values, single(values.data)), left, right)
+
+    compact = kept(replace(matrix, block=block), n_jobs=n_jobs)
+    return products.cached(compact, n_jobs) if matrix.sparse else compact
+
+
+@kernel
+def _scaled(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    by_row: np.ndarray,
+    by_column: np.ndarray,
+) -> np.ndarray:
+    """The entries of a CSR matrix, each times the weights of its row and its column."""
+    scaled = np.empty_like(data)
+    for row in range(by_row.size):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            scaled[entry] = data[entry] * by_row[row] * by_column[np.uint64(indices[entry])]
+    return scaled
 
 
 def _subject_means(subjects: np.ndarray, sample_weights: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""The data with a weight on each sample and each gene. Sparse values stay sparse."""
+"""The data with a weight on each sample and each gene. Sparse values stay sparse.
+
+Dense values and tables with a row for each gene are in single precision, which halves the time of
+most steps. Patterns over the samples, and all that is inverted, are in double.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,19 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from factorome.numerics.matrix import products
-from factorome.numerics.matrix.blocks import (
-    BLOCK_ENTRIES,
-    Block,
-    BlockMatrix,
-    with_data,
-)
+from factorome.numerics.matrix import products, squares
+from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, Block, BlockMatrix
 from factorome.numerics.svd.decompose import decompose
 
 _SPARE_VECTORS = 10
 _GRAM_SIDE = 10  # up to this many times the rank, an exact Gram matrix costs less than iterating
 _POWER_STEPS = 2
-_MOST_KEPT = 1 << 27  # values: a gigabyte
+_MOST_KEPT = 1 << 28  # values: a gigabyte
 
 
 class Components(NamedTuple):
@@ -38,9 +37,9 @@ class Components(NamedTuple):
 
     def principal(self) -> "Components":
         """The principal components within the same span."""
-        squares, turn = np.linalg.eigh(self.genes.T @ self.genes)
-        turn = turn[:, squares > 1e-13 * squares.max(initial=0)][:, ::-1]
-        return Components(self.samples @ turn, self.genes @ turn)
+        variances, turn = np.linalg.eigh(gram(self.genes))
+        turn = turn[:, variances > 1e-12 * variances.max(initial=0)][:, ::-1]
+        return Components(self.samples @ turn, self.genes @ single(turn))
 
     def first(self, count: int) -> "Components":
         return Components(self.samples[:, :count], self.genes[:, :count])
@@ -70,13 +69,16 @@ class Weighted:
         return 1 - np.square(self.removed).sum(axis=1)
 
     def times(self, by_gene: np.ndarray) -> np.ndarray:
-        return products.times(self.matrix, by_gene, n_jobs=self.n_jobs)
+        return products.times(self.matrix, single(by_gene), n_jobs=self.n_jobs)
 
     def along(self, basis: np.ndarray) -> Components:
         """The genes' coordinates on orthonormal patterns over the samples."""
         if not basis.shape[1]:
-            return Components(basis, np.empty((self.matrix.shape[1], 0)))
-        return Components(basis, products.transposed_times(self.matrix, basis, n_jobs=self.n_jobs))
+            return Components(basis, np.empty((self.matrix.shape[1], 0), np.float32))
+        if self.matrix.sparse or len(self.matrix.slices) > 1:
+            genes = products.transposed_times(self.matrix, single(basis), n_jobs=self.n_jobs)
+            return Components(basis, single(genes))
+        return Components(basis, self.matrix.block(0).to_dense().T @ single(basis))
 
     def without(self, components: Components) -> Self:
         """The residual."""
@@ -84,9 +86,12 @@ class Weighted:
 
         def block(i: int) -> Block:
             values, left, right = whole.block(i)
-            left = np.hstack([left, components.samples[whole.slices[i]]])
-            rest = Block(values, left, np.vstack([right, components.genes.T]))
-            return rest if whole.sparse else Block.plain(rest.to_dense())
+            scores = components.samples[whole.slices[i]]
+            if whole.sparse:
+                right = np.vstack([right, components.genes.T])
+                return Block(values, np.hstack([left, scores]), right)
+            model = np.dot(single(scores), components.genes.T)
+            return Block.plain(np.subtract(values, model, out=model))
 
         matrix = kept(replace(whole, block=block), n_jobs=self.n_jobs)
         return replace(self, matrix=matrix, removed=np.hstack([self.removed, components.samples]))
@@ -96,41 +101,25 @@ class Weighted:
         """Each gene's sum of squares."""
 
         def add(total: np.ndarray, _: slice, block: Block) -> None:
-            values, left, right = block
-            if isinstance(values, np.ndarray):
-                total += np.einsum("ij,ij->j", values, values)
-                return
-            cross = -0.5 * right.T @ (left.T @ left)
-            cross = np.ascontiguousarray(cross)
-            products.add_transposed(cross, Block.plain(values), left)
-            total += np.bincount(values.indices, values.data**2, len(total))
-            total -= 2 * np.einsum("gk,kg->g", cross, right)
+            squares.add_gene_squares(total, block)
 
         shape = self.matrix.shape[1:]
         return np.maximum(products.sum_blocks(self.matrix, shape, add, n_jobs=self.n_jobs), 0)
 
     def sample_squares(self, by_gene: np.ndarray) -> np.ndarray:
         """Each sample's sum of squares, with each gene's square multiplied by ``by_gene``."""
-
-        def squares(block: Block) -> np.ndarray:
-            values, left, right = block
-            if isinstance(values, np.ndarray):
-                return np.einsum("ij,ij,j->i", values, values, by_gene)
-            scaled = (right * by_gene).T
-            cross = left @ (right @ scaled) - 2 * products.block_times(Block.plain(values), scaled)
-            return with_data(values, values.data**2) @ by_gene + (left * cross).sum(axis=1)
-
-        return np.maximum(products.map_blocks(self.matrix, squares, n_jobs=self.n_jobs), 0)
+        return squares.sample_squares(self.matrix, by_gene[None], n_jobs=self.n_jobs)[:, 0]
 
     def squares_times(self, by_sample: np.ndarray) -> np.ndarray:
         """``(X ** 2).T @ by_sample``. Sparse values are made dense a few rows at a time."""
         step = max(1, BLOCK_ENTRIES // self.matrix.shape[1])
 
         def add(total: np.ndarray, rows: slice, block: Block) -> None:
-            for first in range(0, len(block.left), step):
+            left, right = single(block.left), single(block.right)
+            for first in range(0, len(left), step):
                 part = slice(first, first + step)
-                values = Block(block.values[part], block.left[part], block.right).to_dense()
-                total += np.square(values).T @ by_sample[rows][part]
+                values = Block(block.values[part], left[part], right).to_dense()
+                total += np.square(values).T @ single(by_sample[rows][part])
 
         shape = self.matrix.shape[1], by_sample.shape[1]
         return products.sum_blocks(self.matrix, shape, add, n_jobs=self.n_jobs)
@@ -146,7 +135,7 @@ class Weighted:
         rng = fixed_generator()
         if shorter <= _GRAM_SIDE * (rank + _SPARE_VECTORS):
             found = decompose(self.matrix, min(rank, shorter), rng, n_jobs=self.n_jobs)
-            exact = Components(found.rows, found.columns * found.values)
+            exact = Components(found.rows, single(found.columns * found.values))
             return exact.first(int(np.count_nonzero(found.values)))
         basis = rng.standard_normal((samples, rank + _SPARE_VECTORS))
         if near is not None:
@@ -162,6 +151,16 @@ def kept(matrix: BlockMatrix, *, n_jobs: int | None) -> BlockMatrix:
     if matrix.sparse or matrix.shape[0] * matrix.shape[1] > _MOST_KEPT:
         return matrix
     return products.cached(matrix, n_jobs)
+
+
+def single(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32, copy=False)
+
+
+def gram(table: np.ndarray) -> np.ndarray:
+    """The products of the columns with each other, in double precision."""
+    table = table.astype(float, copy=False)
+    return table.T @ table
 
 
 def fixed_generator() -> np.random.Generator:
