@@ -18,7 +18,7 @@ class Size(NamedTuple):
 
 SPECIES = 3
 # A usual study is some 12,000 genes x 100 samples, or 10,000 cells.
-SIZES = {"small": Size(1_900, 5, 3, 1_300, 700), "large": Size(23_000, 26, 7, 110_000, 3_100)}
+SIZES = {"small": Size(2_700, 4, 5, 1_700, 900), "large": Size(19_000, 37, 6, 130_000, 2_600)}
 
 
 class Call(NamedTuple):
@@ -33,12 +33,14 @@ data, cells = fo.read("counts.h5ad"), fo.read("cells.h5ad")
 species = {name: fo.read(f"{name}.h5ad") for name in ("sp1", "sp2", "sp3")}
 views = {name: fo.read(f"{name}.h5ad") for name in ("rna", "atac")}
 sets, modes = fo.read_gene_sets("sets.gmt"), ["colony", "time"]
+symbols = open("symbols.txt").read().split()
 """
 R_INPUTS = """
 data <- readExpression("counts.h5ad"); cells <- readExpression("cells.h5ad")
 opened <- function(names) sapply(names, function(name) readExpression(paste0(name, ".h5ad")))
 species <- opened(c("sp1", "sp2", "sp3")); views <- opened(c("rna", "atac"))
 sets <- readGeneSets("sets.gmt"); modes <- c("colony", "time")
+symbols <- readLines("symbols.txt")
 saveRDS(data, "counts.rds", compress = FALSE)
 """
 _TENSOR = "counts.h5ad --modes colony,time"
@@ -50,12 +52,24 @@ CALLS = [
         'readExpression("counts.csv", samples = "counts.samples.csv")',
         "convert counts.csv --samples counts.samples.csv --out out.h5ad",
     ),
+    Call(
+        "read (CSV of logs, with NA)",
+        'fo.read("logs.csv")',
+        'readExpression("logs.csv")',
+        "convert logs.csv --out out.h5ad",
+    ),
     Call("from_r (.rds)", 'fo.read("counts.rds")', None, "convert counts.rds --out out.h5ad"),
     Call(
         "read_gene_sets",
         'fo.read_gene_sets("sets.gmt")',
         'readGeneSets("sets.gmt")',
         "gene-sets sets.gmt --out out.gmt",
+    ),
+    Call(
+        "translate_genes",
+        'fo.translate_genes(symbols, to="ensembl", organism="mouse")',
+        'translateGenes(symbols, to = "ensembl", organism = "mouse")',
+        "translate symbols.txt --to ensembl --organism mouse",
     ),
     Call(
         "datasets.influenza",
@@ -94,6 +108,12 @@ CALLS = [
         f"run {_TENSOR} --method programmes --out found",
     ),
     Call(
+        "programmes (cells)",
+        'fo.programmes(views["rna"])',
+        "calculateProgrammes(views$rna, seed = 0)",
+        "run rna.h5ad --out out",
+    ),
+    Call(
         "tune_cp",
         "search = fo.tune_cp(data, modes, ranks=[3, 6, 9], splits=3)",
         "search <- tuneSparseCP(data, modes, ranks = c(3, 6, 9), splits = 3, seed = 0)",
@@ -110,6 +130,12 @@ CALLS = [
         "pcs = fo.pca(data)",
         "pcs <- calculatePCAFE(data, seed = 0)",
         "run counts.h5ad --method pca --out pcs",
+    ),
+    Call(
+        "pca (Preprocess with remove, keep)",
+        'fo.pca(data, preprocess=fo.Preprocess(remove="colony", keep="time"))',
+        'calculatePCAFE(data, preprocess = preprocessParam(remove = "colony", keep = "time"))',
+        "run counts.h5ad --method pca --remove colony --keep time --out out",
     ),
     Call(
         "hosvd",
@@ -140,6 +166,12 @@ CALLS = [
     Call("select_genes", "fo.select_genes(fit)", "selectGenes(fit)", "select fit --all"),
     Call("associate", "fo.associate(fit)", "associateFactors(fit)", "associate fit"),
     Call(
+        "associate (formula)",
+        'fo.associate(found, "species * time")',
+        "associateFactors(found, ~ species * time)",
+        "associate found --formula species*time",
+    ),
+    Call(
         "contrasts",
         'fo.contrasts(found, "time")',
         'contrastFactors(found, "time")',
@@ -147,8 +179,8 @@ CALLS = [
     ),
     Call(
         "preservation",
-        "fo.preservation(found, data)",
-        "testPreservation(found, data, seed = 0)",
+        "held = fo.preservation(found, data)",
+        "held <- testPreservation(found, data, seed = 0)",
         "preservation found counts.h5ad",
     ),
     Call(
@@ -164,6 +196,19 @@ CALLS = [
         "enrich fit --gene-sets sets.gmt",
     ),
     Call("project", "fo.project(fit, data)", "predict(fit, data)", "project fit counts.h5ad"),
+    Call(
+        "project (markers)",
+        "fo.project(found, data, markers=20)",
+        "predict(found, data, markers = 20)",
+        "project found counts.h5ad --markers 20",
+    ),
+    Call("fitted", "found.fitted()", "fitted(found)", "fitted found"),
+    Call(
+        "residuals",
+        "fo.residuals(found, data)",
+        "residuals(found, data)",
+        "residuals found counts.h5ad",
+    ),
     Call("match_factors", "fo.match_factors(fit, pcs)", "matchFactors(fit, pcs)", "match fit pcs"),
     Call("embed", "places = fo.embed(fit)", "places <- embedFactors(fit, seed = 0)", "embed fit"),
     Call(
@@ -178,6 +223,18 @@ CALLS = [
         'writeReport(fit, "out.html", gene.sets = sets)',
         "report fit --gene-sets sets.gmt --out out.html",
     ),
+    Call(
+        "report (programmes, with data)",
+        'fo.report(found, "out.html", gene_sets=sets, data=data)',
+        'writeReport(found, "out.html", gene.sets = sets, data = data)',
+        "report found --gene-sets sets.gmt --data counts.h5ad --out out.html",
+    ),
+    Call(
+        "export",
+        'fo.export(found, "tables", gene_sets=sets, overwrite=True)',
+        'exportFactors(found, "tables", gene.sets = sets, overwrite = TRUE)',
+        "export found --gene-sets sets.gmt --out out",
+    ),
 ]
 
 # The name in Python and R, the fit, and the further argument in each of the three.
@@ -187,6 +244,7 @@ _PLOTS = [
     ("scores", "plotFactorScores", "fit"),
     ("heatmap", "plotFactorHeatmap", "fit", ", data=data", ", data", " --data counts.h5ad"),
     ("courses", "plotFactorCourses", "found"),
+    ("scatter", "plotFactorScatter", "found"),
     ("top_genes", "plotTopGenes", "found"),
     ("variance", "plotVariance", "fit"),
     ("stability", "plotStability", "fit"),
@@ -198,6 +256,7 @@ _PLOTS = [
     ("top_terms", "plotTopTerms", "fit", *_SETS),
     ("associations", "plotAssociations", "fit"),
     ("matches", "plotMatches", "fit", ", other=pcs", ", pcs", " --other pcs"),
+    ("preservation", "plotPreservation", "held", "", "", None),
     ("tuning", "plotTuning", "search", "", "", None),
     ("umap", "plotFactorUMAP", "fit", ", embedding=places", ", places", None),
 ]
@@ -217,6 +276,7 @@ CALLS += [_plot(*plot) for plot in _PLOTS]
 
 def write_inputs(clock, folder, size):
     """Simulated counts in each form that the calls read."""
+    import numpy as np
     import pandas as pd
 
     import factorome as fo
@@ -232,6 +292,11 @@ def write_inputs(clock, folder, size):
         data.write_h5ad(folder / "counts.h5ad")
         write_table(values_table(data), folder / "counts.csv")
         write_table(labelled(data.obs, "sample"), folder / "counts.samples.csv")
+        logs = np.log2(data.to_df().T + 0.5).round(5)
+        gaps = np.random.default_rng(0).random(logs.shape) < 0.02
+        logs.mask(gaps).to_csv(folder / "logs.csv", na_rep="NA")
+        symbols = sorted(set().union(*fo.datasets.gene_sets("go_bp").values()))
+        (folder / "symbols.txt").write_text("\n".join([*symbols[: size.genes], ""]))
         names = list(data.obs["species"].unique())
         for name in names:
             data[data.obs["species"] == name].copy().write_h5ad(folder / f"{name}.h5ad")
