@@ -151,6 +151,9 @@
     switch(kind,
         factor = .asFactor(fields),
         frame = .asFrame(fields),
+        groups = unname(split(
+            fields$texts, rep(seq_along(fields$sizes), fields$sizes)
+        )),
         sparse = Matrix::sparseMatrix(
             i = fields$rows, p = fields$starts, x = fields$values,
             dims = fields$shape, index1 = FALSE

@@ -1,5 +1,3 @@
-# These tests need no Bioconductor package: the conda-forge run has none.
-
 test_that("a table keeps NA, types, factor order and non-ASCII names", {
     table <- data.frame(
         text = c("NA", NA, "\u03b1-\u00e9", ""),
@@ -43,6 +41,14 @@ test_that("columns that Python has no type for become plain ones", {
         day = c("2024-03-01", "2024-03-02"), pair.x = 1:2, pair.y = 3:4,
         tags = c("a, b", "c"), level = factor(c(NA, "u"))
     ))
+})
+
+test_that("lists of texts keep their order and names", {
+    sets <- stats::setNames(lapply(12:1, function(n) letters[0:n + 1]), 12:1)
+    expect_identical(echo(sets), sets)
+    expect_identical(echo(unname(sets)), unname(sets))
+    mixed <- list(c("a", "NA"), 1:2)
+    expect_identical(echo(mixed), mixed)
 })
 
 test_that("options arrive as a Python user would type them", {

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,12 @@ def _alike(items: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def _list(items: list[Any] | tuple[Any, ...]) -> dict[str, Any]:
+    """Lists of texts, such as thousands of gene sets, cross as one vector that R splits."""
+    if items and all(isinstance(item, list) and item for item in items):
+        texts = list(chain.from_iterable(items))
+        if infer_dtype(texts, skipna=False) == "string":
+            fields = {"texts": _texts(texts), "sizes": encode(list(map(len, items)))}
+            return {"type": "object", "kind": "groups", "fields": fields}
     return {"type": "list", "items": [encode(item) for item in items]}
 
 
@@ -130,7 +137,10 @@ def _extent(values: np.ndarray, missing: np.ndarray) -> tuple[float, float]:
 
 
 def _texts(values: Any) -> dict[str, Any]:
-    text = "".join([f"{value}".replace("\0", "") + "\0" for value in values])
+    texts = [*map(str, values), ""]
+    text = "\0".join(texts)
+    if text.count("\0") > len(values):  # R's strings cannot hold that character
+        text = "\0".join([each.replace("\0", "") for each in texts])
     return {
         "type": "character",
         "data": bytearray(text.encode(errors="backslashreplace")),
