@@ -14,6 +14,8 @@ from factorome.model.errors import InputError
 
 # rpy2-rinterface 3.6.6 began to call R_getVar and other functions that came with R 4.5.
 _NEW_R = (4, 5)
+# Room for Bioconductor's classes. Growing to it, R spends a third of their loading on garbage.
+_HEAP = {"R_NSIZE": "6M", "R_VSIZE": "256M"}
 _OLD_LIBRARY = r"(?P<name>[^/]+): version \S+ not found \(required by (?P<user>[^)]+)"
 
 
@@ -31,16 +33,18 @@ def rinterface() -> Any:
 
 
 def _start(rinterface: Any) -> None:
-    """rpy2 exports R's library path, with which a child Python may load the wrong libpython."""
-    path = os.environ.get("LD_LIBRARY_PATH")
+    """Leave no setting behind: R's library path may give a child Python the wrong libpython."""
+    before = {name: os.environ.get(name) for name in ("LD_LIBRARY_PATH", *_HEAP)}
     try:
+        os.environ.update({name: before[name] or size for name, size in _HEAP.items()})
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Environment variable .* redefined by R")
             rinterface.initr()
     finally:
-        os.environ.pop("LD_LIBRARY_PATH", None)
-        if path is not None:
-            os.environ["LD_LIBRARY_PATH"] = path
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
 
 
 def _cause(error: Exception) -> str:

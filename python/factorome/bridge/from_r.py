@@ -1,5 +1,6 @@
 """R objects to AnnData through rpy2, by running the R package's own input code."""
 
+import atexit
 import os
 import pkgutil
 from functools import cache
@@ -107,7 +108,9 @@ def _as_node(value: Any) -> Any:
 @cache
 def _answer_in_r() -> Any:
     """R's handle on ``_answer``. It is kept here, because R's reference does not keep it alive."""
-    return rinterface().rternalize(_answer)
+    handle = rinterface().rternalize(_answer)
+    atexit.register(_answer_in_r.cache_clear)  # freed any later, it makes rpy2 print a traceback
+    return handle
 
 
 @cache

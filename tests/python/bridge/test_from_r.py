@@ -1,6 +1,8 @@
 """R objects reach Python through rpy2 and the R package's own input code."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -99,6 +101,14 @@ def test_refusals_name_the_cause(r, tmp_path):
         fo.read(two)
     with pytest.raises(fo.InputError, match="not a whole file"):
         fo.read(cut)
+
+
+@pytest.mark.slow
+def test_a_process_that_read_an_r_file_ends_quietly(r, tmp_path):
+    r(f'saveRDS(counts, "{(tmp_path / "counts.rds").as_posix()}")')
+    command = [sys.executable, "-m", "factorome", "convert", "counts.rds", "--out", "out.h5ad"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "Traceback" not in ended.stderr
 
 
 @pytest.fixture(scope="module")
