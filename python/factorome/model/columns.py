@@ -36,7 +36,7 @@ def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
             f"columns: {name_some(samples.columns, 30) or 'none'}."
         )
     column = samples[name]
-    if column.isna().any():
+    if pd.isna(column.array).any():
         raise InputError(
             f"{name!r} is missing for samples {name_some(samples.index[column.isna()])}. "
             "Fill it in, or leave those samples out."
@@ -46,6 +46,9 @@ def sample_column(samples: pd.DataFrame, name: str, role: str) -> pd.Series:
 
 def level_codes(column: pd.Series) -> tuple[pd.Index, np.ndarray]:
     """The ordered levels of a column, and each sample's position among them; -1 if missing."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":  # none can be missing
+        numbers, codes = np.unique(column.to_numpy(), return_inverse=True)
+        return pd.Index(numbers, name=column.name), codes
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.array.codes, column.dtype.categories
         order = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(levels)))

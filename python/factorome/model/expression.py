@@ -159,7 +159,7 @@ def _with_text_names(table: Any) -> pd.DataFrame:
     is_text = names.dtype == _TEXT and names.inferred_type == "string" and not names.hasnans
     if is_text and names.name is None:
         return table  # its index remembers whether it is unique, which is slow to find out
-    return table.set_axis(pd.Index(names.map(str), dtype=str).rename(None))
+    return table.set_axis(pd.Index([str(name) for name in names], dtype=str))
 
 
 def _stored_values(adata: Any, layer: str | None) -> Any:

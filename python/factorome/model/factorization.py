@@ -291,13 +291,14 @@ def build_fit(
     names = factor_names(loadings.shape[1])
     columns = {"variance": np.nan, "stability": np.nan, "label": "", **factors}
     columns["single_sample"] = rests_on_one_sample(scores) | factors.get("single_sample", False)
+    columns["label"] = pd.Series(columns["label"], names, dtype=str)
     return Factorization(
         pd.DataFrame(loadings, genes.index, names, copy=False),
         pd.DataFrame(scores, samples.index, names, copy=False),
         {name: pd.DataFrame(m, levels, names) for name, (levels, m) in (modes or {}).items()},
         genes.copy(),
         samples.copy(),
-        pd.DataFrame(columns, index=names).astype({"label": str}),
+        pd.DataFrame(columns, index=names),
         tables,
         {**info, "versions": _versions()},
         support,

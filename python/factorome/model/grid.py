@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from factorome.model.columns import level_codes, sample_column
 from factorome.model.errors import InputError, name_some
@@ -93,18 +96,25 @@ def _unfold(tensor: Any, layer: str | None, mask_var: Any) -> tuple[Expression, 
     else:
         names = [str(dim) for dim in tensor.dims[1:]]
         axes = [tensor.get_index(dim) for dim in tensor.dims]
-    cells = pd.MultiIndex.from_product(axes[1:], names=names)
+    cells = _cell_table(names, axes[1:])
     values = np.asarray(tensor).reshape(len(axes[0]), -1).T
     present = ~pd.isna(values[:, 0])
     present[~present] = ~pd.isna(values[~present]).all(axis=1)
     values = np.ascontiguousarray(values if present.all() else values[present])
-    table = pd.DataFrame(values, cells[present], axes[0], copy=False)
+    table = SimpleNamespace(
+        X=values, obs=cells[present], var=pd.DataFrame(index=axes[0]), layers={}, uns={}
+    )
     expression = as_expression(table, layer=layer, mask_var=mask_var)
-    ordered = {
-        name: pd.Categorical(expression.samples[name], axis.unique())
-        for name, axis in zip(names, axes[1:], strict=True)
-        if not pd.api.types.is_numeric_dtype(axis)
+    absent = dropped_table("sample", cells.index[~present], "absent")
+    return replace(expression, dropped=join_dropped([expression.dropped, absent])), names
+
+
+def _cell_table(names: Sequence[str], axes: Sequence[pd.Index]) -> pd.DataFrame:
+    """A row for each combination of levels. Levels that are not numbers keep their axis's order."""
+    codes = np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
+    columns = {
+        name: axis[at] if is_numeric_dtype(axis) else pd.Categorical(axis[at], axis.unique())
+        for name, axis, at in zip(names, axes, codes, strict=True)
     }
-    absent = dropped_table("sample", ("_".join(map(str, c)) for c in cells[~present]), "absent")
-    dropped = join_dropped([expression.dropped, absent])
-    return replace(expression, samples=expression.samples.assign(**ordered), dropped=dropped), names
+    labels = product(*([str(level) for level in axis] for axis in axes))
+    return pd.DataFrame(columns, pd.Index(["_".join(cell) for cell in labels], dtype=str))
