@@ -66,3 +66,13 @@ def test_the_kernel_reaches_the_plain_solvers_minimum(
     assert model.loss == pytest.approx(loss(tensor, expected, penalties), rel=1e-4)
     ours, theirs = (tl.cp_to_tensor((None, factors)) for factors in (found, expected))
     assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(theirs)
+
+
+def test_the_loss_of_a_model_is_the_plain_one(plant):
+    tensor, truth = plant((150, 7, 3), 5, seed=0)
+    tensor[np.random.default_rng(0).random(tensor.shape) < 0.1] = np.nan
+    values, codes = tensor.reshape(150, -1).T, np.argwhere(np.ones((7, 3)))
+    problem = Problem.of(values.astype(np.float32), codes, (7, 3), np.zeros((21, 0)))
+    model = CPModel(truth[0].T, np.vstack(truth[1:]).T.copy())
+    found = Descent(problem).loss(model, Rules(np.zeros(3), np.zeros(3, bool)))
+    assert found == pytest.approx(loss(tensor, truth, [0, 0, 0]), rel=1e-5)

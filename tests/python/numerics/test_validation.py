@@ -10,9 +10,10 @@ from factorome.numerics.validation.splits import Halves, split_mode
 from factorome.numerics.validation.stability import (
     LEAST_FREQUENCY,
     STABLE_FMS,
+    beyond_chance,
     gene_frequency,
-    pool_refits,
-    refit_split,
+    split_agreement,
+    split_stability,
 )
 
 SUBJECT = np.arange(60) // 2
@@ -61,12 +62,24 @@ def test_refits_of_a_pca_keep_its_programmes_and_not_its_noise(values):
         strongest = np.abs(z) == np.abs(z).max(axis=0)
         return np.where(strongest & (np.abs(z) > 3), z, 0)
 
-    found = pool_refits([refit_split([whole], pair, afresh, onward) for pair in HALVES])
-    assert list(found.stability >= STABLE_FMS) == [True, True, False]
-    assert list(found.beyond_chance(400)) == [True, True, False]
+    stability = np.mean([split_stability([whole], pair, afresh) for pair in HALVES], axis=0)
+    assert list(stability >= STABLE_FMS) == [True, True, False]
+    agreements = [split_agreement(pair, onward) for pair in HALVES]
+    assert list(beyond_chance([agreements], 400)) == [True, True, False]
     frequency = gene_frequency(whole, (onward(half) for pair in HALVES for half in pair))
     lists = [list(np.flatnonzero(row >= LEAST_FREQUENCY)) for row in frequency[:2]]
     assert lists == [list(range(40)), list(range(40, 70))]
+
+
+def test_more_splits_are_taken_only_while_luck_could_turn_the_verdict():
+    clear, lucky, usual = (
+        np.column_stack([np.full(10, 0.6), mean + np.linspace(-0.1, 0.1, 10)])
+        for mean in (0.3, 0.11, 0.01)
+    )
+    for first, verdicts, unused in [(clear, [True, True], 2), (lucky, [True, False], 1)]:
+        lots = iter([first, usual, usual])
+        assert list(beyond_chance(lots, genes=10_000)) == verdicts
+        assert len(list(lots)) == unused
 
 
 def test_a_consensus_averages_counterparts_and_doubts_a_component_that_splits():

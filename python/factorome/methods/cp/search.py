@@ -25,8 +25,8 @@ from factorome.numerics.validation.scores import near_best, standard_errors
 _RANK_REASONS = {
     "noise": "Nothing is reproducible: at no rank does one half of the samples predict the other "
     "better than zero does.",
-    "error": "Rank {rank} is the smallest whose held-out error is within two standard errors of "
-    "the lowest.",
+    "error": "Rank {rank} is the smallest whose held-out error is within one standard error of the "
+    "lowest.",
     "falling": "The held-out error was still falling at rank {top}, the largest tried, so rank "
     "{rank} was chosen by split-half stability.",
     "unstable": "The halves disagree at the rank of lowest held-out error, so rank {rank} was "
@@ -129,7 +129,9 @@ class Search:
             ranks = sorted({*ranks, *(min(rank, most) for rank in rung)})
             errors, fms = self._rank_scores(ranks)
             rank, rule = choice.choose_rank(np.array(ranks), errors, fms)
-            settled = ranks[-1] >= RULES.usual_top_rank and rank < ranks[-2]
+            hopeless = not choice.agreement_holds(np.array(ranks), fms)
+            top = RULES.hopeless_top_rank if hopeless else RULES.usual_top_rank
+            settled = ranks[-1] >= top and rank < ranks[-2]
             if settled or ranks[-1] == most or near_best(-errors)[:-1].any():
                 break
         if rule == "error":  # the ladder skips ranks: try those beside the choice

@@ -27,12 +27,14 @@ class TuningRules:
     )
     # In real tissue the error may never turn. Past this rank, go on only while stability does.
     usual_top_rank: int = 40
+    # High ranks cost the most. Stop at this one if the halves have already ceased to agree, since
+    # a minimum of the error further on would not be trusted.
+    hopeless_top_rank: int = 20
     # A penalty on each component's length, as a share of the noise's singular value. Without it,
     # pairs of components diverge and the error turns far too early.
     shrink: float = 0.1
     # Structure must explain this share of held-out variance, and so many standard errors of it:
-    # the first rules out rounding, the second luck. Further components must earn as many standard
-    # errors, or the choice would wander along the flat bottom of the curve from seed to seed.
+    # the first rules out rounding, the second luck.
     least_gain: float = 2e-4
     least_standard_errors: float = 2
     # The error can go on falling by components that no two halves share. So its minimum, and a
@@ -79,16 +81,20 @@ def choose_rank(ranks: Array, errors: Array, fms: Array) -> RankChoice:
     last = int(near_best(-errors).argmax())
     turned = last < len(ranks) - 1
     ranks, fms = ranks[: last + 1], fms[:, : last + 1]
-    agreement = fms.mean(axis=0)
-    # The lowest ranks nearly always agree well, so they set no standard for the others.
-    usual = min(STABLE_FMS, agreement[2 * ranks >= ranks[-1]].max())
-    if turned and agreement[-1] >= RULES.kept_fms * usual:
-        earned = int(near_best(-errors, RULES.least_standard_errors).argmax())
-        return RankChoice(int(ranks[earned]), "error")
-    stable = agreement >= STABLE_FMS
+    if turned and agreement_holds(ranks, fms):
+        return RankChoice(int(ranks[-1]), "error")
+    stable = fms.mean(axis=0) >= STABLE_FMS
     several = ranks >= min(2, ranks[-1])
     stable[several] |= near_best(fms[:, several])
     return RankChoice(int(ranks[stable][-1]), "unstable" if turned else "falling")
+
+
+def agreement_holds(ranks: Array, fms: Array) -> bool:
+    """Whether the halves agree at the last rank nearly as well as at the ranks before it."""
+    agreement = fms.mean(axis=0)
+    # The lowest ranks nearly always agree well, so they set no standard for the others.
+    usual = min(STABLE_FMS, agreement[2 * ranks >= ranks[-1]].max())
+    return bool(agreement[-1] >= RULES.kept_fms * usual)
 
 
 def penalty_sees_more(plain_errors: Array, penalised_errors: Array, times: float) -> bool:

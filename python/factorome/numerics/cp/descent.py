@@ -21,7 +21,7 @@ NO_MODE = -2
 
 _FLOPS_PER_CALL = 2e9  # then Python looks for an interrupt
 _GENE_SWEEPS = {ALL_MODES: 3, NO_MODE: 6}  # for each pass over the data
-_MODE_SWEEPS = {ALL_MODES: 2, NO_MODE: 0}
+_MODE_SWEEPS = {ALL_MODES: 4, NO_MODE: 0}
 _LONE_MODE_SWEEPS = 6
 
 

@@ -13,6 +13,8 @@ from factorome.numerics.cp.problem import Array, CPModel, Problem, Rules
 TOLERANCE = 2e-5
 _FAINT = 0.02  # a penalty's share of the loss
 ROUGH = 1e-3  # the tolerance on the way to a start
+_THINNING = 8  # one gene in so many shows roughly where the modes lie,
+_FEWEST_GENES = 250  # provided that it leaves so many
 
 
 class Start(NamedTuple):
@@ -61,12 +63,12 @@ class Solver:
             problem = replace(problem, values=values)
         self.descent = Descent(problem)
 
-    def under(self, rules: Rules) -> Self:
+    def under(self, rules: Rules, tolerance: float) -> Self:
         """A solver for other rules, which shares this one's layout of the data if it can."""
         if rules.free_genes != self.rules.free_genes:
-            return type(self)(self.problem, rules, self.tolerance)
+            return type(self)(self.problem, rules, tolerance)
         other = copy(self)
-        other.rules = rules
+        other.rules, other.tolerance = rules, tolerance
         return other
 
     def fit(self, start: Start) -> CPModel:
@@ -74,6 +76,8 @@ class Solver:
         initial = random_model(self.problem, start.rank, start.seed)
         if start.signed_first and self.rules.nonnegative[1:].any():
             initial = self._by_way_of_signed_modes(initial)
+        elif self.rules.penalties[0] and self.problem.values.shape[1] >= _THINNING * _FEWEST_GENES:
+            initial = self._by_way_of_fewer_genes(initial)
         model = self.improve(initial)
         if self.rules.penalties.any() and not model.alive.all():
             # A random component can die before it has found its genes: ease the penalty in.
@@ -94,6 +98,14 @@ class Solver:
                 part *= np.where((part * np.abs(part)).sum(axis=1, keepdims=True) < 0, -1, 1)
                 np.maximum(part, 0, out=part)
         return CPModel(start.genes, modes)
+
+    def _by_way_of_fewer_genes(self, start: CPModel) -> CPModel:
+        """A start whose first, long steps were taken on a sample of the genes, at less cost."""
+        fewer = Descent(self.problem.with_genes(slice(0, None, _THINNING)))
+        # The error and the genes' penalty are sums over the genes, so the rest must fall in step.
+        rules = replace(self.rules, penalties=self.rules.penalties / _THINNING)
+        rules = rules.with_gene_penalty(self.rules.penalties[0])
+        return CPModel.without_genes(fewer.run(start, rules, ROUGH).modes)
 
     def improve(self, model: CPModel) -> CPModel:
         """Descend further from a model of this solver."""

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from factorome.numerics.cp.descent import Descent
-from factorome.numerics.cp.fit import Solver, Start, can_compress, compress
+from factorome.numerics.cp.fit import TOLERANCE, Solver, Start, can_compress, compress
 from factorome.numerics.cp.problem import CPModel, Problem, Rules
 from factorome.numerics.validation.match import Components
 from factorome.numerics.validation.scores import SplitScore, held_out_amplitude, score_split
 from factorome.numerics.validation.splits import Half, Halves, cell_sizes
 
-# Fits to halves differ from one another far more than a closer approach would move them.
+# Refits differ from one another far more than a closer approach would move them. Trials without a
+# penalty must go closer, since the rank is chosen by slight differences in their errors.
 REFIT_TOLERANCE = 1e-4
 _FOLDS = (slice(0, None, 2), slice(1, None, 2))  # of the genes
 
@@ -99,7 +100,8 @@ class _Side:
     def _solver(self, trial: Trial) -> Solver:
         rules = self.experiment.rules.with_gene_penalty(trial.sparsity)
         rules = replace(rules, shrink=trial.shrink)
-        self.solver = (self.solver or Solver(self.problem, rules, REFIT_TOLERANCE)).under(rules)
+        tolerance = REFIT_TOLERANCE if trial.sparsity else TOLERANCE
+        self.solver = (self.solver or Solver(self.problem, rules)).under(rules, tolerance)
         return self.solver
 
 

@@ -11,8 +11,8 @@ from factorome.numerics.cp.noise import residual_sd
 from factorome.numerics.cp.problem import Array, CPModel, Problem
 from factorome.numerics.validation.consensus import Partners, find_partners
 from factorome.numerics.validation.match import Components
-from factorome.numerics.validation.splits import Half
-from factorome.numerics.validation.stability import Recurrence, refit_split
+from factorome.numerics.validation.splits import Half, Halves
+from factorome.numerics.validation.stability import split_agreement, split_stability
 
 
 @dataclass(frozen=True)
@@ -21,28 +21,33 @@ class Refitting:
 
     experiment: Experiment
     model: CPModel
+    further: Halves  # splits for the agreement, which is cheaper to measure than stability
 
-    def on_halves(self, split: int) -> Recurrence:
-        """How the model recurs in the two halves of one split."""
-        experiment, model = self.experiment, self.model
-        whole, rules = experiment.problem, experiment.rules
-        # The fit that goes on from the model keeps only the genes that could be selected.
-        threshold = float(half_threshold(strict_tail(whole.values.shape[1])))
-        threshold *= residual_sd(whole, rules, model)
-        strict = rules.unpenalised().with_gene_penalty(2 * threshold)
-        pair, start = experiment.halves[split], _unit_modes(whole, model)
-        solvers = [Solver(whole.subset(half.rows), rules, REFIT_TOLERANCE) for half in pair]
+    def stability(self, split: int) -> Array:
+        """How well the components are found again in the halves of an experiment's split."""
+        experiment = self.experiment
 
         def afresh(half: Half) -> Components:
-            starts = half_starts(experiment.seed, half, len(model.genes))
-            return experiment.shared(solvers[half.side].best(starts))
+            solver = Solver(experiment.problem.subset(half.rows), experiment.rules, REFIT_TOLERANCE)
+            starts = half_starts(experiment.seed, half, len(self.model.genes))
+            return experiment.shared(solver.best(starts))
+
+        return split_stability(experiment.shared(self.model), experiment.halves[split], afresh)
+
+    def agreement(self, split: int) -> Array:
+        """How alike the halves of a further split are, in the genes that could be selected."""
+        whole, rules = self.experiment.problem, self.experiment.rules
+        threshold = float(half_threshold(strict_tail(whole.values.shape[1])))
+        threshold *= residual_sd(whole, rules, self.model)
+        strict = rules.unpenalised().with_gene_penalty(2 * threshold)
+        start = _unit_modes(whole, self.model)
 
         def onward(half: Half) -> Array:
-            solver = solvers[half.side].under(strict)
-            thresholds = np.full(len(model.genes), threshold)
-            return without_leaks(solver.problem, solver.improve(start), thresholds)
+            problem = whole.subset(half.rows)
+            model = Solver(problem, strict, REFIT_TOLERANCE).improve(start)
+            return without_leaks(problem, model, np.full(len(model.genes), threshold))
 
-        return refit_split(experiment.shared(model), pair, afresh, onward)
+        return split_agreement(self.further[split], onward)
 
     def at_rank(self, task: tuple[int, int]) -> Partners:
         """The model's counterparts in a fit of all the samples, by start number and rank."""

@@ -62,8 +62,8 @@ def standard_errors(scores: Array, best: int | None = None) -> Array:
     return np.asarray(values.std(axis=0, ddof=1) / np.sqrt(len(values)))
 
 
-def near_best(scores: Array, errors: float = 1) -> Array:
-    """Which grid points are within so many standard errors of the highest mean."""
+def near_best(scores: Array) -> Array:
+    """Which grid points are within one standard error of the highest mean."""
     means = scores.mean(axis=0)
     best = int(means.argmax())
-    return np.asarray(means >= means[best] - errors * standard_errors(scores, best))
+    return np.asarray(means >= means[best] - standard_errors(scores, best))

@@ -1,7 +1,6 @@
 """Refit a model on half-samples, to see which components and which genes recur."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,43 +9,41 @@ from factorome.numerics.validation.splits import Array, Half
 
 STABLE_FMS = 0.6  # the least stability of a stable component
 LEAST_FREQUENCY = 0.8  # of the halves, for a gene to be selected
+_CLEAR = 2  # standard errors
 
 
-class Recurrence(NamedTuple):
-    """Of each component."""
-
-    stability: Array  # the FMS with a refit from independent starts
-    agreement: Array  # the cosine between the loadings in complementary halves
-
-    def beyond_chance(self, genes: int) -> Array:
-        """Which components are more than noise.
-
-        A half shares its noise with the whole, so genes would recur even in a component of pure
-        noise; but its two halves, which share none, do not resemble each other.
-        """
-        chance = np.clip(4 / np.sqrt(genes), 0.1, 0.4)  # twice the most seen in noise
-        return np.asarray(self.agreement >= chance)
+def split_stability(
+    whole: Components, pair: tuple[Half, Half], afresh: Callable[[Half], Components]
+) -> Array:
+    """Each component's FMS with the halves of a split, which ``afresh`` fits from new starts."""
+    return np.asarray(np.mean([match_components(whole, afresh(half))[1] for half in pair], axis=0))
 
 
-def refit_split(
-    whole: Components,
-    pair: tuple[Half, Half],
-    afresh: Callable[[Half], Components],
-    onward: Callable[[Half], Array],
-) -> Recurrence:
-    """Refit both halves of a split twice, and compare them with the fit of the ``whole``.
+def split_agreement(pair: tuple[Half, Half], onward: Callable[[Half], Array]) -> Array:
+    """Each component's cosine between its loadings in the two halves of a split.
 
-    ``afresh`` fits a half from starts of its own, which shows whether a component is found again.
-    ``onward`` fits it from the whole, so it cannot lose a component to a poor start. It returns the
-    loadings, in the whole's order and signs.
+    ``onward`` fits a half from the whole's fit, so it cannot lose a component to a poor start. It
+    returns the loadings, in the whole's order and signs.
     """
-    stability = [match_components(whole, afresh(half))[1] for half in pair]
-    return Recurrence(np.mean(stability, axis=0), np.diag(cosines(*map(onward, pair))))
+    return np.diag(cosines(*map(onward, pair)))
 
 
-def pool_refits(splits: Sequence[Recurrence]) -> Recurrence:
-    """Average the splits."""
-    return Recurrence(*np.mean(splits, axis=0))
+def beyond_chance(lots: Iterable[Sequence[Array]], genes: int) -> Array:
+    """Which components are more than noise, from lots of :func:`split_agreement`.
+
+    A half shares its noise with the whole, so genes would recur even in a component of pure noise;
+    but its two halves, which share none, do not resemble each other. Further lots are taken only
+    while the luck of the splits could turn a verdict.
+    """
+    chance = np.clip(4 / np.sqrt(genes), 0.1, 0.4)  # twice the most seen in noise
+    agreements: list[Array] = []
+    for lot in lots:
+        agreements.extend(lot)
+        margin = np.mean(agreements, axis=0) - chance
+        luck = _CLEAR * np.std(agreements, axis=0) / np.sqrt(max(len(agreements) - 1, 1))
+        if (np.abs(margin) >= luck).all():
+            break
+    return np.asarray(margin >= 0)
 
 
 def gene_frequency(whole: Array, halves: Iterable[Array]) -> Array:
