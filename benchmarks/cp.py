@@ -1,4 +1,4 @@
-"""Sparse CP against Barnacle and tensorly: single fits, a search, and the share of BLAS peak."""
+"""Sparse CP: single fits against Barnacle and tensorly, the default call, a search and the loop."""
 
 import math
 import statistics
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import cp_problems, cp_solvers
+from benchmarks import cp_default, cp_problems, cp_solvers
 from benchmarks.harness import Peer, Run, cell, measure, table, versions, write_section
 
 BARNACLE = Peer("barnacle", ["barnacle==0.1.0"])
@@ -36,6 +36,10 @@ PENALISED = [
     Case("Coral", "coral", 10, (2, 0, 0), peer_seeds=3),
     Case("Simulated", "simulated", 35, (2, 0, 0), peer_seeds=2),
 ]
+EASY = [
+    Case("Easy, many samples", "easy, many samples", 7, (2, 0, 0), peer_seeds=5),
+    Case("Easy, many genes", "easy, many genes", 5, (2, 0, 0), peer_seeds=5),
+]
 FREE = Case("Coral, no penalty", "coral", 10, (0, 0, 0), peer_seeds=1)
 STUDY = Case("Coral, non-negative genes", "coral", 10, (0.1, 0, 0.1), 1, nonnegative=(0,))
 
@@ -57,6 +61,10 @@ def compare(case: Case, path: Path) -> dict[str, Run]:
 
 def speed_up(runs: dict[str, Run], peer: str = "Barnacle") -> float:
     return runs[peer].seconds / runs["factorome"].seconds
+
+
+def geometric_mean(ratios: list[float]) -> float:
+    return math.exp(statistics.fmean(map(math.log, ratios)))  # NaN if the peer could not be run
 
 
 def fit_rows(case: Case, shape: tuple[int, ...], runs: dict[str, Run]) -> list[dict]:
@@ -132,24 +140,27 @@ def main() -> None:
         "influenza": cp_problems.influenza(),
         "coral": cp_problems.coral(),
         "simulated": cp_problems.simulated(),
+        "easy, many samples": cp_problems.simulated((7_000, 26, 9), rank=7),
+        "easy, many genes": cp_problems.simulated((18_000, 14, 6), rank=5),
         "search": cp_problems.simulated((10_223, 28, 4), rank=10),
     }
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{name}.npy") for name, t in tensors.items() if t is not None}
         for name, path in paths.items():
             np.save(path, tensors[name])
-        cases = [case for case in (*PENALISED, FREE, STUDY) if case.data in paths]
+        cases = [case for case in (*PENALISED, *EASY, FREE, STUDY) if case.data in paths]
         runs = {case: compare(case, paths[case.data]) for case in cases}
         search, blas = search_table(paths["search"]), blas_table(paths)
 
     ratios = [speed_up(runs[case]) for case in PENALISED if case in runs]
-    mean = math.exp(statistics.fmean(map(math.log, ratios)))
+    with_easy = [*ratios, *(speed_up(runs[case]) for case in EASY)]
     peer = runs[cases[0]]["Barnacle"].result.get("versions", "Barnacle could not be run")
     write_section(
         "cp",
         "Sparse CP",
         f"One start against one start, on one thread. Over the first {len(ratios)} cases the "
-        f"geometric mean is **{cell(mean)}x** Barnacle's speed.",
+        f"geometric mean is **{cell(geometric_mean(ratios))}x** Barnacle's speed, and with the two "
+        f"easy cases {cell(geometric_mean(with_easy))}x.",
         table(row for c in cases for row in fit_rows(c, tensors[c.data].shape, runs[c])),
         "" if "coral" in paths else "The coral cases were left out: FACTOROME_TEST_DATA is unset.",
         FIT_METHOD.format(
@@ -157,6 +168,9 @@ def main() -> None:
             peer_seeds=", ".join(str(case.peer_seeds) for case in cases),
             peers=f"{peer}; {versions('tensorly')}",
         ),
+        "### The default call",
+        cp_default.METHOD,
+        cp_default.default_table(),
         "### Searching for the rank and the sparsity",
         SEARCH_METHOD,
         search,
@@ -172,7 +186,8 @@ FIT_METHOD = """\
   {peer_seeds} seeds, case by case. Added MB is the peak less the memory in use before the call.
 - All solvers get the same tensor, and one formula of the suite's own gives every loss. Real data
   have standardised genes. Barnacle cannot leave samples out, so influenza's three absent samples
-  are zero for both. The simulation has as much noise as signal.
+  are zero for both. The simulations have as much noise as signal. The easy ones have few
+  components, so Barnacle converges soon, and checking and labelling weigh most in our time.
 - Lambdas are for genes, subjects and time. Genes are signed and the other modes non-negative, but
   for the last case, which is the coral study's setting.
 - The peers stop at a relative change in loss of 1e-5, ten times looser than Barnacle's default, or
