@@ -31,5 +31,6 @@ def select_by_local_fdr(
                 name: np.take_along_axis(values.T, order, axis=1).ravel()
                 for name, values in columns.items()
             },
-        }
+        },
+        copy=False,
     )

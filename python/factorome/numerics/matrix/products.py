@@ -144,9 +144,10 @@ def sum_blocks(
     return whole
 
 
-def _sparse_product(
+def sparse_product(
     values: sparse.csr_array, by_row: np.ndarray, by_column: np.ndarray, *, transposed: bool
 ) -> None:
+    """Add ``values @ by_column`` to ``by_row``, or the reverse, in the precision of those two."""
     rows, columns = values.shape
     # A tile should fit the cache, but hold enough entries of a row to pay for finding their end.
     entries = _ENTRIES_TO_WRITE if transposed else _ENTRIES_TO_READ
@@ -160,7 +161,7 @@ def block_times(block: Block, other: np.ndarray) -> np.ndarray:
         return block.values @ other - block.left @ (block.right @ other)
     product = np.ascontiguousarray(-block.left @ (block.right @ other), float)
     if other.shape[1]:
-        _sparse_product(block.values, product, np.ascontiguousarray(other, float), transposed=False)
+        sparse_product(block.values, product, np.ascontiguousarray(other, float), transposed=False)
     return product
 
 
@@ -169,7 +170,7 @@ def add_transposed(total: np.ndarray, block: Block, other: np.ndarray) -> None:
     if isinstance(block.values, np.ndarray):
         total += (other.T @ block.values).T
     elif other.shape[1]:
-        _sparse_product(block.values, np.ascontiguousarray(other, float), total, transposed=True)
+        sparse_product(block.values, np.ascontiguousarray(other, float), total, transposed=True)
     if block.left.shape[1]:
         total -= block.right.T @ (block.left.T @ other)
 

@@ -21,7 +21,6 @@ _SOMEWHAT_ALIKE = 0.3
 _CHANCE_SDS = 2.0
 _OUTSTANDING_SDS = 6.0
 _OUTSTANDING_SHARE = 0.4  # of the programme's largest loadings
-_LEAST_SHARE = 0.15  # of the same, for any member
 _GAP = 4.0  # between a gene's programmes and the rest of its loadings, in variance
 _BYSTANDER = 0.25  # what a gene that is no member counts for in the scores
 _TEMPERING = 0.25  # the power of its singular value by which a component counts in a profile
@@ -83,7 +82,7 @@ def _specific(found: Regression, geometry: _Geometry) -> np.ndarray:
     outstanding = sizes > np.maximum(_OUTSTANDING_SDS * spread, _OUTSTANDING_SHARE * largest)
     outstanding &= likeness > _SOMEWHAT_ALIKE
     dominant = _dominates(sizes * single(np.linalg.norm(found.scores, axis=0)))
-    return found.likely & (sizes > _LEAST_SHARE * largest) & (alike | outstanding | dominant)
+    return found.likely & (alike | outstanding | dominant)
 
 
 def _least_likeness(rank: int) -> float:

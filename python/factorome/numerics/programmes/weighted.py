@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from factorome.numerics.matrix import products, squares
-from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, Block, BlockMatrix
+from factorome.numerics.matrix.blocks import BLOCK_ENTRIES, Block, BlockMatrix, Matrix
 from factorome.numerics.svd.decompose import decompose
 
 _SPARE_VECTORS = 10
@@ -69,16 +69,30 @@ class Weighted:
         return 1 - np.square(self.removed).sum(axis=1)
 
     def times(self, by_gene: np.ndarray) -> np.ndarray:
-        return products.times(self.matrix, single(by_gene), n_jobs=self.n_jobs)
+        by_gene = np.ascontiguousarray(by_gene, np.float32)
+        offsets = self.matrix.block(0).right @ by_gene
+
+        def product(block: Block) -> np.ndarray:
+            return _times(block.values, by_gene) - block.left @ offsets
+
+        return products.map_blocks(self.matrix, product, n_jobs=self.n_jobs)
 
     def along(self, basis: np.ndarray) -> Components:
         """The genes' coordinates on orthonormal patterns over the samples."""
+        shape = self.matrix.shape[1], basis.shape[1]
+        by_sample = np.ascontiguousarray(basis, np.float32)
         if not basis.shape[1]:
-            return Components(basis, np.empty((self.matrix.shape[1], 0), np.float32))
-        if self.matrix.sparse or len(self.matrix.slices) > 1:
-            genes = products.transposed_times(self.matrix, single(basis), n_jobs=self.n_jobs)
-            return Components(basis, single(genes))
-        return Components(basis, self.matrix.block(0).to_dense().T @ single(basis))
+            return Components(basis, np.empty(shape, np.float32))
+        if not self.matrix.sparse and len(self.matrix.slices) == 1:
+            return Components(basis, self.matrix.block(0).to_dense().T @ by_sample)
+
+        def add(total: np.ndarray, rows: slice, block: Block) -> None:
+            part = _times(block.values, by_sample[rows], transposed=True)
+            part -= single(block.right).T @ single(block.left.T @ basis[rows])
+            total += part
+
+        genes = products.sum_blocks(self.matrix, shape, add, n_jobs=self.n_jobs)
+        return Components(basis, single(genes))
 
     def without(self, components: Components) -> Self:
         """The residual."""
@@ -143,6 +157,17 @@ class Weighted:
         for _ in range(_POWER_STEPS + (near is None)):
             basis = np.linalg.qr(self.times(self.along(basis).genes))[0]
         return self.along(basis).principal().first(rank)
+
+
+def _times(values: Matrix, other: np.ndarray, *, transposed: bool = False) -> np.ndarray:
+    """``values @ other`` or ``values.T @ other``, in single precision."""
+    if isinstance(values, np.ndarray):
+        return (values.T if transposed else values) @ other
+    product = np.zeros((values.shape[transposed], other.shape[1]), np.float32)
+    if other.shape[1]:
+        by_row, by_column = (other, product) if transposed else (product, other)
+        products.sparse_product(values, by_row, by_column, transposed=transposed)
+    return product
 
 
 def kept(matrix: BlockMatrix, *, n_jobs: int | None) -> BlockMatrix:
