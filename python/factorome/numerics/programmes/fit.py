@@ -86,7 +86,7 @@ def solve_weighted(
     small = small_programmes(weighted.without(found), room - found.rank)
     regression = regress(weighted, _rotated(_widened(weighted, found, small)), study.missing)
 
-    vouched = None if rank else found.rank
+    vouched = None if rank else found.rank  # a rank keeps all factors
     if final and regression.span.rank:
         regression = _searched_again(weighted, regression, study.missing, vouched, room)
     for remaining in reversed(range(_REFINEMENTS if regression.span.rank else 0)):

@@ -20,7 +20,8 @@ def local_fdr(z: np.ndarray) -> np.ndarray:
     """
     grid = np.arange(-_LARGEST_Z, _LARGEST_Z + _BIN / 2, _BIN)
     places = np.clip(z, -_LARGEST_Z, _LARGEST_Z) / _BIN + len(grid) / 2
-    cells = places.astype(np.intp) + len(grid) * np.arange(z.shape[1])
+    cells = places.astype(np.intp)
+    cells += len(grid) * np.arange(z.shape[1])
     counts = np.bincount(cells.ravel(), minlength=len(grid) * z.shape[1]).reshape(-1, len(grid))
     means = np.concatenate([[0], _SHIFTS, -_SHIFTS])[:, None]
     spreads = np.hypot(1, means / 6)  # wide enough to meet the next shift
@@ -36,7 +37,7 @@ def local_fdr(z: np.ndarray) -> np.ndarray:
     null = shares[:, :1] * densities[0] * (1 - densities[0] / total)
     real = shares[:, 1:] @ densities[1:] - shares[:, 1:] @ np.square(densities[1:]) / total
     null, real = np.maximum(null, 0), np.maximum(real, 0) + _LEAST_GENES * densities[1:].sum(axis=0)
-    return (null / (null + real)).astype(np.float32).ravel()[cells]
+    return (null / (null + real)).astype(np.float32).take(cells)
 
 
 def list_fdr(chances: np.ndarray, specific: np.ndarray) -> np.ndarray:

@@ -16,8 +16,8 @@ _CANDIDATES = 2000
 _SCREENED, _SEEDS = 500, 125
 _LARGEST_GROUP = 8
 _LEAST_FREEDOM = 8  # fewer samples have so few orders that many genes share one
-# Bounds on the chance of any group in noise. The second holds once programmes have been found:
-# then a missed one does harm too, since its genes join their lists.
+# Bounds on the chance of any group in noise. The second holds once factors have been fitted:
+# then a missed group does harm too, since its genes join their lists.
 _LEVEL, _LATER_LEVEL = 0.001, 0.02
 _JITTER = 0.25  # in SDs of a gene
 
