@@ -25,6 +25,8 @@ demo: $(VENV)/.core ## Find the programmes of the influenza data, and write the 
 check: $(VENV)/.test $(VENV)/.lint ## The Python linters and the quick tests, for use before each commit
 	@$(MAKE) $(BOTH_CORES) -o tools lint test-python ARGS="-m 'not slow' -n 2 --dist loadfile"
 
+# The two jobs fill the cores, so a second BLAS thread would only spin.
+test: export OPENBLAS_NUM_THREADS = 1
 test: ## Run the Python and R tests; installs R and two browsers if they are missing
 	@$(MAKE) --no-print-directory -j2 $(VENV)/.test $(VENV)/.docs
 	@echo "Testing Python and R side by side. Each part reports when it ends, within minutes."

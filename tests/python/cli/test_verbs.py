@@ -143,5 +143,9 @@ def test_every_option_of_the_library_has_a_flag_with_no_default(command, functio
 def test_the_manual_names_every_command_and_only_real_flags():
     manual = (Path(__file__).parents[3] / "docs/shell.md").read_text()
     flags = {flag for command in COMMANDS.values() for p in command.params for flag in p.opts}
-    assert set(re.findall(r"--[a-z-]*[a-z]", manual)) <= flags | {"--help", "--debug"}
+    assert set(re.findall(r"--[a-z-]*[a-z]", manual)) <= flags | {
+        "--help",
+        "--debug",
+        "--no-progress",
+    }
     assert [name for name in COMMANDS if not re.search(rf"(`|factorome ){name}\b", manual)] == []

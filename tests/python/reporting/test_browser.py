@@ -159,6 +159,16 @@ def test_search_takes_quoted_lists_and_counts_them(visit, report):
         assert page.text("#tally") == "3 of 4 names found; 1 missing: MYB."
 
 
+def unfold(page, summary):
+    """Click, and wait for the toggle event, which a busy browser sends late."""
+    page.js(
+        "void (window.toggled = new Promise(done => document.addEventListener("
+        "'toggle', () => setTimeout(done), {capture: true, once: true})))"
+    )
+    page.click(summary)
+    page.js("window.toggled")
+
+
 def test_names_stay_text(visit, report):
     page = visit(report)
     assert page.texts("#overview .genes span")[:4] == NAMES
@@ -166,8 +176,7 @@ def test_names_stay_text(visit, report):
     for name in NAMES:
         page.fill("#search", name)
         assert page.texts("#hits .gene > b") == [name]
-    page.click("#F1 details[data-factor] summary")
-    page.js("new Promise(requestAnimationFrame)")
+    unfold(page, "#F1 details[data-factor] summary")
     assert page.text("#F1 details .members").startswith(", ".join(NAMES))
     assert page.js("[document.scripts.length, document.images.length]") == [3, 0]
 
@@ -234,8 +243,7 @@ def test_gene_lists_and_methods_can_be_copied(visit, report):
         const copied = document.querySelector('%s').textContent.includes('Copied');
         copied ? done(navigator.clipboard.readText()) : setTimeout(poll, 10, done);
     })"""
-    page.click("#F3 details[data-factor] summary")
-    page.js("new Promise(requestAnimationFrame)")
+    unfold(page, "#F3 details[data-factor] summary")
     page.click("#F3 details div:last-child button")
     assert page.js(pasted % "#F3").split() == [f"g{i}" for i in range(55, 60)]
     page.click("#copy-methods")
