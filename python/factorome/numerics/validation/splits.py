@@ -53,7 +53,8 @@ class Halves:
 
     def distinct(self, most: int) -> Self:
         """The first so many splits that differ. A small design has no more than a few."""
-        _, firsts = np.unique(self.first == self.first[:, :1], axis=0, return_index=True)
+        sides = np.packbits(self.first == self.first[:, :1], axis=1)  # short rows sort sooner
+        _, firsts = np.unique(sides, axis=0, return_index=True)
         return replace(self, first=self.first[np.sort(firsts)[:most]])
 
     def __len__(self) -> int:
