@@ -25,7 +25,7 @@ def blood(shared_data):
 
 @pytest.fixture(scope="module")
 def blood_fits(blood):
-    return [fo.plier(*blood, rng=seed) for seed in range(5)]
+    return [fo.plier(*blood, rng=seed) for seed in range(10)]
 
 
 def factor_of(fit, label):
@@ -218,7 +218,7 @@ def test_a_shuffled_prior_labels_nothing(blood):
 def test_ten_thousand_random_sets_do_little_harm(blood, blood_fits, shared_data):
     data, sets = blood
     noise = problems.random_sets(data.columns, 10_000, blood_fits[0].support["prior"]["size"], 0)
-    padded = [fo.plier(data, [sets, noise], rng=seed) for seed in range(5)]
+    padded = [fo.plier(data, [sets, noise], rng=seed) for seed in range(len(blood_fits))]
     before, after = (
         np.mean([problems.cell_fraction_score(fit.scores, shared_data) for fit in fits])
         for fits in (blood_fits, padded)

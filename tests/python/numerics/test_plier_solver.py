@@ -42,7 +42,7 @@ def test_from_pliers_start_the_solver_reaches_pliers_loadings(shared_data):
     assert spectrum[29] == pytest.approx(36.861, abs=1e-3)
     data.set_scores(problems.read_frame(folder / "start_scores.csv").to_numpy())
     prior = prior_matrix(fo.read_gene_sets(folder / "training_prior.gmt"), theirs.index)
-    solution = solve_plier(data, prior, l1=spectrum[29] / 2, l2=spectrum[29], max_iter=150)
+    solution = solve_plier(data, prior, l1=spectrum[29] / 2, l2=spectrum[29], max_iter=120)
     matches = problems.matched_correlations(pd.DataFrame(solution.loadings, theirs.index), theirs)
     assert np.median(matches) >= 0.99
     assert matches.min() > 0.9

@@ -42,7 +42,7 @@ def plier(
     hold_out: float = 0.2,
     gene_symbols: str | None = None,
     min_size: int = 10,
-    max_iter: int = 150,
+    max_iter: int = 120,
     layer: str | None = None,
     mask_var: Any = None,
     preprocess: Any = "auto",

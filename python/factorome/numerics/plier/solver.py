@@ -5,7 +5,7 @@ With Y genes x samples and C the binary genes x sets prior, it minimises
     ||Y - ZB||^2 + L1 ||Z - CU||^2 + L2 ||B||^2 + penalty(U),    Z >= 0, U >= 0.
 
 Plain alternation creeps along a shallow valley for hundreds of iterations. So each new B is carried
-on in the direction in which it moved, which covers that way in fewer than half as many.
+on in the direction in which it moved, which covers that way in about a third as many.
 
 The loop is in single precision, but for B B', whose eigenvalues span the widest range.
 """
@@ -16,13 +16,13 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from factorome.numerics.plier.prior import PriorRegression
 
 TUNING_INTERVAL = 20
-MOST_MOMENTUM = 0.8
-_HALF_MOMENTUM_AFTER = 40
+MOST_MOMENTUM = 0.9
+_HALF_MOMENTUM_AFTER = 36
 TOLERANCE = 1e-6
 
 
@@ -54,23 +54,28 @@ class PlierSolution:
     change: float  # of B in the last iteration: squared, over its squared norm
 
 
-def ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
-    """Return ``(gram + ridge I)^-1`` in the precision of ``gram``."""
-    factorise, invert = lapack.get_lapack_funcs(("potrf", "trtri"), (gram,))
+def ridge_inverse(gram: np.ndarray, ridge: float, dtype: type = np.float64) -> np.ndarray:
+    """Return ``(gram + ridge I)^-1`` as ``dtype``.
+
+    Only the Cholesky root needs the precision of ``gram``: its own values span a narrower range.
+    """
     shifted = gram.copy()
     shifted.flat[:: len(gram) + 1] += ridge
-    root, failed = factorise(shifted.T)
+    root, failed = lapack.get_lapack_funcs("potrf", (gram,))(shifted.T)
     if failed:  # rounding in a single-precision Gram matrix can outweigh a very small ridge
-        return np.linalg.inv(shifted)
-    half = invert(root, overwrite_c=True)[0]
+        return np.linalg.inv(shifted).astype(dtype)
+    solve = blas.get_blas_funcs("trsm", dtype=dtype)  # twice as quick as trtri
+    half = solve(1, root, np.eye(len(gram), dtype=dtype, order="F"), overwrite_b=True)
     return half @ half.T
 
 
 def _momentum(with_prior: int) -> float:
-    """It builds up slowly: the first iterations with the prior decide which factors form."""
-    if with_prior <= 0:
-        return 0.0
-    return min(with_prior / (with_prior + _HALF_MOMENTUM_AFTER), MOST_MOMENTUM)
+    """It builds up slowly: the first iterations with the prior decide which factors form.
+
+    An iteration goes as far as 1 / (1 - momentum) plain ones, so 100 cover the R package's 330.
+    """
+    extra = (max(with_prior, 0) / _HALF_MOMENTUM_AFTER) ** 2
+    return min(extra / (1 + extra), MOST_MOMENTUM)
 
 
 def solve_plier(
@@ -92,12 +97,12 @@ def solve_plier(
         with_prior = iteration - TUNING_INTERVAL
         if with_prior >= 0:
             regression.update(loadings, gram.diagonal(), retune=with_prior % TUNING_INTERVAL == 0)
-        mixing = ridge_inverse(scores.covariance, l1).astype(np.float32)
+        mixing = ridge_inverse(scores.covariance, l1, np.float32)
         loadings = scores.gene_products(mixing)
         regression.add_prediction(np.float32(l1) * mixing, loadings)
         np.maximum(loadings, floor, out=loadings)  # an array of zeros is faster than the number
         gram = loadings.T @ loadings
-        change = scores.update(loadings, ridge_inverse(gram, l2), _momentum(with_prior))
+        change = scores.update(loadings, ridge_inverse(gram, l2, np.float32), _momentum(with_prior))
         # Scores that settle before the prior has had its turn are not a solution.
         converged = change < TOLERANCE and with_prior > 0
         on_iteration()
