@@ -40,6 +40,7 @@ fitWith <- function(library) {
         ))
     }
     before <- installed()
+    withr::local_envvar(PYTHONDONTWRITEBYTECODE = NA, NUMBA_CACHE_DIR = NA)
     callr::r(function(library) {
         library(factorome, lib.loc = library)
         fit <- calculatePCAFE(influenzaData(), rank = 3, resamples = 0)
