@@ -33,5 +33,6 @@ residuals.Factorization <- function(object, x, ..., samples = NULL,
 }
 
 .byGene <- function(.name, ...) {
-    .asMatrix(.callPython("bridge.objects.transposed", .name, ...))
+    table <- .callPython("bridge.objects.transposed", .name, ...)
+    structure(table$values, dimnames = table$names)
 }

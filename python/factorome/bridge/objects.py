@@ -36,9 +36,11 @@ def unchanged(value: Any) -> Any:
     return value
 
 
-def transposed(name: str, *arguments: Any) -> pd.DataFrame:
-    """A function's samples x genes table, as R's users expect it: genes x samples."""
-    return pkgutil.resolve_name(f"factorome.{name}")(*arguments).T
+def transposed(name: str, *arguments: Any) -> dict[str, Any]:
+    """A function's samples x genes table, as R's users expect it: a matrix of genes x samples."""
+    table = pkgutil.resolve_name(f"factorome.{name}")(*arguments)
+    names = [table.columns.astype(str), table.index.astype(str)]
+    return {"values": table.to_numpy().T, "names": names}
 
 
 def _fit_fields(fit: Factorization) -> dict[str, Any]:
