@@ -160,6 +160,7 @@ def main():
         # As after an install: bytecode is kept, and all three interfaces have their machine code.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["RETICULATE_PYTHON"] = sys.executable
+        os.environ["R_USER_CACHE_DIR"] = root
         sizes = []
         for size in SIZES:
             Path(root, size).mkdir()
