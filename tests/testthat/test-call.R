@@ -71,7 +71,10 @@ test_that("an option switches progress off", {
     progress$`_SILENT_SECONDS` <- 0
     values <- matrix(rnorm(600), 100)
     shown <- function() {
-        capture.output(fit <- calculatePCAFE(values, rank = 1), type = "message")
+        capture.output(
+            fit <- calculatePCAFE(values, rank = 1),
+            type = "message"
+        )
     }
     expect_match(shown(), "PCA: ", all = FALSE)
     withr::local_options(factorome.progress = FALSE)

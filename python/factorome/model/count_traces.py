@@ -9,7 +9,7 @@ import numpy as np
 
 _MOST_STEPS = 200  # higher values have too few digits to show a step
 _SLACK = 0.02  # of a step; so a level fits by chance once in 25 times
-_LEAST_FITS = 6  # which chance gives less than once in a million tables
+_LEAST_FITS = 20  # a few numbers prove little, since they may have been made up
 
 
 def are_scaled_counts(samples: np.ndarray) -> bool:

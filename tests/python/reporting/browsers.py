@@ -127,6 +127,8 @@ class Firefox(Browser):
         return json.loads(answer["value"])
 
     def click(self, selector):
+        # Firefox scrolls to a box that was just filled at its next paint, which must come first.
+        self.js("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         find = f"document.querySelector({json.dumps(selector)})"
         node = self._evaluate(f"{find}.scrollIntoView({{block: 'center'}}), {find}")
         origin = {"type": "element", "element": {"sharedId": node["sharedId"]}}
