@@ -12,25 +12,24 @@ _SLACK = 0.02  # of a step; so a level fits by chance once in 25 times
 _LEAST_FITS = 20  # a few numbers prove little, since they may have been made up
 
 
-def are_scaled_counts(samples: np.ndarray) -> bool:
-    """Whether these samples are counts, each times a factor of its own.
+def are_scaled_counts(levels: np.ndarray) -> bool:
+    """Whether these :func:`lowest_levels` are of counts, times a factor for each sample.
 
     Rounded numbers climb in equal steps too, but in the same few steps in every sample.
     """
-    steps = _even_steps(_lowest_levels(samples))
+    steps = _even_steps(levels)
     distinct = 1 + np.count_nonzero(np.diff(np.sort(np.log(steps))) > 1e-6)
     return bool(distinct > max(1, 0.9 * len(steps)))
 
 
-def are_logs_of_counts(samples: np.ndarray) -> bool:
-    """Whether these samples are ``log(1 + counts * factor)``, in a usual base."""
-    levels = _lowest_levels(samples)
+def are_logs_of_counts(levels: np.ndarray) -> bool:
+    """Whether these :func:`lowest_levels` are of ``log(1 + counts * factor)``, in a usual base."""
     if len(_even_steps(levels)):  # values so small that undoing a log would change nothing
         return False
     return any(len(_even_steps(np.expm1(levels * math.log(base)))) for base in (math.e, 2, 10))
 
 
-def _lowest_levels(samples: np.ndarray) -> np.ndarray:
+def lowest_levels(samples: np.ndarray) -> np.ndarray:
     """A row for each sample: its lowest distinct values above 0, then NaN."""
     levels = np.full((len(samples), _MOST_STEPS), np.nan)
     for row, sample in zip(levels, samples, strict=True):

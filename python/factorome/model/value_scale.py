@@ -10,7 +10,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from factorome.model.count_traces import are_logs_of_counts, are_scaled_counts
+from factorome.model.count_traces import are_logs_of_counts, are_scaled_counts, lowest_levels
 from factorome.model.errors import InputError, name_some
 from factorome.numerics.matrix.blocks import Matrix, RowSource, dense
 from factorome.numerics.matrix.moments import (
@@ -126,9 +126,10 @@ def _shown_exactly(samples: np.ndarray, top: float, whole: bool) -> Scale | None
         return Scale.LINEAR
     if whole or top in (1, 100):  # these, and shares of a few reads, have equal steps anyway
         return None
-    if are_scaled_counts(samples):
+    levels = lowest_levels(samples)
+    if are_scaled_counts(levels):
         return Scale.LINEAR
-    return Scale.ADDITIVE if top < LARGEST_LOG and are_logs_of_counts(samples) else None
+    return Scale.ADDITIVE if top < LARGEST_LOG and are_logs_of_counts(levels) else None
 
 
 def _reaches_ceiling(values: np.ndarray, high: float, top: float, whole: bool) -> bool:

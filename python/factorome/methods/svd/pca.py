@@ -72,9 +72,10 @@ def pca(
     """
     settings = SvdOptions.of(resamples, rng, n_jobs)
     expression = as_expression(data, layer=layer, mask_var=mask_var)
-    prepared = prepare(expression, preprocess, scale="samples").held(n_jobs)
+    prepared = prepare(expression, preprocess, scale="samples")
+    wanted = choose_rank(rank, *prepared.matrix.shape)
+    prepared = prepared.held(n_jobs)
     matrix = prepared.matrix
-    wanted = choose_rank(rank, *matrix.shape)
     found = decompose(matrix, wanted, settings.generator(), n_jobs=n_jobs)
     count = real_rank(found.values, rank)
     values, loadings, scores = found.values[:count], found.columns[:, :count], found.rows[:, :count]
